@@ -41,9 +41,11 @@ def solved_notebook(stem: str) -> NotebookNode:
 
 
 def blank_notebook(solved: NotebookNode) -> NotebookNode:
-    """What students get: no answers, and none of the cells that hold the prose to the code."""
+    """What students get: no answers, worked or bare, and no cell that holds prose to the code."""
     notebook = deepcopy(solved)
-    notebook.cells = [cell for cell in notebook.cells if not has_tag(cell, "held")]
+    notebook.cells = [
+        cell for cell in notebook.cells if not (has_tag(cell, "held") or has_tag(cell, "worked"))
+    ]
     clear = ClearSolutions(
         code_stub={
             "python": "# Your code here, in place of the next line.\nraise NotImplementedError"
