@@ -113,3 +113,19 @@ def test_a_table_needs_a_source_and_formats_what_is_missing():
 )
 def test_verdicts(claim, verdict):
     assert claim.verdict() == verdict
+
+
+def test_a_figure_waits_for_the_prediction():
+    table = Table(pd.DataFrame({"Wait": ["the giveaway"]}), "formula", "")
+    for predicted, shown in [(..., False), ("lots", False), (450, True)]:
+        bundle = reveal(predicted, 1800, "ms", figure=table)._repr_mimebundle_()
+        assert ("giveaway" in bundle["text/html"] + bundle["text/plain"]) == shown
+
+
+def test_a_near_guess_is_not_praised_and_the_misconception_is_named():
+    tempting = (19, "That rounds only once.")
+    assert reveal(19, 21, "nodes", tempting=tempting).text.endswith(
+        "21 nodes, 2 nodes more. That rounds only once."
+    )
+    assert reveal(21, 21, "nodes", tempting=tempting).text.endswith("as you said.")
+    assert reveal(22, 21, "nodes", tempting=tempting).text.endswith("1 node less.")

@@ -1,12 +1,14 @@
 """Predict, then reveal: the result stays out of sight until the student has committed."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from numbers import Real
 from typing import Any
 
 RESULT_MIME = "application/vnd.gpuplan.result+json"
+NEAR_TEMPTING = 0.15  # a guess this close to the misconception's value probably came from it
 
 
 @dataclass(frozen=True)
@@ -15,39 +17,83 @@ class Reveal:
 
     text: str
     result: str
+    figures: Sequence[Any] = ()
+    committed: bool = False
 
     def _repr_mimebundle_(self, **_options: object) -> dict[str, Any]:
-        return {
+        bundles = [_bundle_of(figure) for figure in self.figures]
+        figures_html = "".join(bundle["text/html"] for bundle in bundles)
+        shown, held_back = (figures_html, "") if self.committed else ("", figures_html)
+        return {mime: data for bundle in bundles for mime, data in bundle.items()} | {
             "text/plain": self.text,
-            "text/html": f"<p><b>{escape(self.text)}</b></p>",
-            RESULT_MIME: {"result": self.result},
+            "text/html": f'<p class="tex2jax_ignore"><b>{escape(self.text)}</b></p>{shown}',
+            RESULT_MIME: {"result": self.result, "figures_html": held_back},
         }
 
 
-def reveal(predicted: object, actual: float | str, unit: str = "", *, digits: int = 0) -> Reveal:
+def reveal(
+    predicted: object,
+    actual: float | str,
+    unit: str = "",
+    *,
+    digits: int = 0,
+    figure: object = (),
+    tempting: tuple[float | str, str] | None = None,
+) -> Reveal:
     """Set a prediction beside the result. `actual` is a number, or the name of a choice.
+
+    `figure` (or a list of them) is shown only once there is a prediction. `tempting` is the
+    value that the usual misconception gives, and what to tell a student who guessed it.
 
     >>> reveal(450, 1800, "ms").text
     'You predicted 450 ms. The result is 1,800 ms, 4.0 times your estimate.'
+    >>> reveal(10, 11, "nodes", tempting=(10, "That leaves out the spare.")).text
+    'You predicted 10 nodes. The result is 11 nodes, 1 node more. That leaves out the spare.'
     >>> reveal(..., 1800, "ms").text
     'Replace the ... with your prediction, then run this cell again.'
     """
     shown = actual if isinstance(actual, str) else _with_unit(f"{actual:,.{digits}f}", unit)
     result = f"The result is {'infinite' if actual == math.inf else shown}"
-    if predicted is ...:
-        text = "Replace the ... with your prediction, then run this cell again."
-    elif isinstance(actual, str):
-        right = str(predicted).strip().casefold() == actual.casefold()
-        text = f"You predicted {predicted}. {result}{', as you said' if right else ''}."
-    elif unit == "%" and isinstance(predicted, float) and 0 < predicted < 1 < actual / 5:
-        text = f"Give a whole percentage: for {predicted:.0%}, write {100 * predicted:.0f}."
-    elif isinstance(predicted, Real) and math.isfinite(predicted):
-        guess = float(predicted)
-        gap = ", as you said" if guess == round(actual, digits) else _gap(guess, actual)
-        text = f"You predicted {_with_unit(f'{guess:,.10g}', unit)}. {result}{gap}."
+    figures = figure if isinstance(figure, list | tuple) else [figure]
+    if problem := _problem(predicted, actual, unit):
+        return Reveal(problem, f"{result}.", figures)
+    if isinstance(actual, str):
+        guess: Any = str(predicted).strip()
+        right = guess.casefold() == actual.casefold()
+        text = f"You predicted {guess}. {result}{', as you said' if right else ''}."
     else:
-        text = "Give your prediction as one number, with no quotes, commas or unit."
-    return Reveal(text, f"{result}.")
+        guess = float(predicted)  # type: ignore[arg-type]
+        gap = _gap(guess, round(actual, digits), unit, digits)
+        text = f"You predicted {_with_unit(f'{guess:,.10g}', unit)}. {result}{gap}."
+    if tempting and _fell_for(guess, tempting[0], actual):
+        text += f" {tempting[1]}"
+    return Reveal(text, f"{result}.", figures, committed=True)
+
+
+def _problem(predicted: object, actual: float | str, unit: str) -> str:
+    """Why this is not yet a prediction, if it is not."""
+    if predicted is ...:
+        return "Replace the ... with your prediction, then run this cell again."
+    if isinstance(actual, str):
+        return ""
+    if unit == "%" and isinstance(predicted, float) and 0 < predicted < 1 < actual / 5:
+        return f"Give a whole percentage: for {predicted:.0%}, write {100 * predicted:.0f}."
+    if not (isinstance(predicted, Real) and math.isfinite(predicted)):
+        return "Give your prediction as one number, with no quotes, commas or unit."
+    return ""
+
+
+def _fell_for(guess: Any, tempting: Any, actual: Any) -> bool:
+    if isinstance(tempting, str):
+        return guess.casefold() == tempting.casefold()
+    distance = abs(guess - tempting)
+    return distance <= NEAR_TEMPTING * abs(tempting) and distance < abs(guess - actual)
+
+
+def _bundle_of(figure: Any) -> dict[str, Any]:
+    if hasattr(figure, "_repr_mimebundle_"):
+        return figure._repr_mimebundle_()
+    return {"text/html": figure._repr_html_()}
 
 
 def _with_unit(number: str, unit: str) -> str:
@@ -56,10 +102,16 @@ def _with_unit(number: str, unit: str) -> str:
     return f"{number}{unit}" if unit in ("", "%") else f"{number} {unit}"
 
 
-def _gap(guess: float, actual: float) -> str:
+def _gap(guess: float, actual: float, unit: str, digits: int) -> str:
+    """A near guess gets the difference and no praise: it may rest on the very misconception."""
+    if round(guess, digits) == actual:
+        return ", as you said"
     if guess <= 0 or not 0 < actual < math.inf:
         return ""
     ratio = actual / guess
-    if 0.9 <= ratio <= 1.1:
-        return ", within 10% of your estimate"
-    return f", {ratio:,.1f} times your estimate" if ratio > 1 else f", {ratio:.0%} of your estimate"
+    if ratio >= 1.5:
+        return f", {ratio:,.1f} times your estimate"
+    if ratio <= 1 / 1.5:
+        return f", {ratio:.0%} of your estimate"
+    difference = _with_unit(f"{abs(actual - guess):,.6g}", "points" if unit == "%" else unit)
+    return f", {difference} {'more' if actual > guess else 'less'}"

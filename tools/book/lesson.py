@@ -102,7 +102,8 @@ def _without_stagecraft(source: str, *, ends_in_display: bool) -> str:
 
 def _output_html(bundle: Mapping[str, Any], sweeps: Sweeps) -> str:
     if RESULT_MIME in bundle:
-        return f"<p><b>{escape(bundle[RESULT_MIME]['result'])}</b></p>"
+        result, figures = bundle[RESULT_MIME]["result"], bundle[RESULT_MIME]["figures_html"]
+        return f'<p><b>{escape(result)}</b></p><div class="shown">{figures}</div>'
     if WIDGET_MIME in bundle:
         return sliders_html(bundle["text/html"], sweeps[bundle[WIDGET_MIME]["model_id"]])
     if "text/html" in bundle:

@@ -55,6 +55,9 @@ def content_faults(solved: NotebookNode) -> Iterator[str]:
                 number.agrees(value) for number, value in zip(numbers, said["values"], strict=True)
             ):
                 yield f"the prose says {said['phrase']!r}, but the code gives {said['values']}"
+        for tried in record["tried"]:
+            if _one_line(tried["phrase"]) not in prose:
+                yield f"the prose no longer says {tried['phrase']!r}"
         if not record["sliders"]:
             yield "it has no sliders"
         for sliders in record["sliders"]:

@@ -15,6 +15,7 @@ BOOK_ALPHAS = (0.8, 1.0, 1.1, 1.2, 1.35, 1.52, 2.0, 3.0)
 BOOK_FLOORS_TOKENS = (32, 128, 256, 304, 512, 1024)
 
 _said: list[dict[str, Any]] = []
+_tried: list[dict[str, Any]] = []
 
 
 def says(phrase: str, *values: float) -> None:
@@ -22,6 +23,11 @@ def says(phrase: str, *values: float) -> None:
     if not all(map(math.isfinite, values)):
         raise ValueError(f"{phrase!r} is held to {values}")
     _said.append({"phrase": phrase, "values": [float(value) for value in values]})
+
+
+def tries(phrase: str, **settings: float | str) -> None:
+    """Declare an experiment that the prose asks for: its words, and where it puts the sliders."""
+    _tried.append({"phrase": phrase, "settings": settings})
 
 
 def go_offline() -> None:
@@ -37,7 +43,7 @@ def go_offline() -> None:
 def record(*, move_sliders: bool) -> None:
     """The last cell. It moves the sliders itself, as papermill would miss a callback's error."""
     sliders = [_sweep(made) for made in Sliders.made] if move_sliders else []
-    display({RECORD_MIME: {"said": _said, "sliders": sliders}}, raw=True)
+    display({RECORD_MIME: {"said": _said, "tried": _tried, "sliders": sliders}}, raw=True)
 
 
 def _sweep(sliders: Sliders) -> dict[str, Any]:
