@@ -49,7 +49,8 @@ def prompt_lengths(alphas: tuple[float, float], floor: float) -> Plot:
     """The same few users' prompts under two tails."""
     # Evenly spaced chances, so that no lucky draw shapes the picture.
     chances = np.random.default_rng(3).permutation(np.arange(0.5, PROMPTS_DRAWN)) / PROMPTS_DRAWN
-    lengths = [Pareto(alpha, floor, CONTEXT_LIMIT_TOKENS).quantile(chances) for alpha in alphas]
+    tails = [Pareto(alpha, floor, CONTEXT_LIMIT_TOKENS) for alpha in alphas]
+    lengths = [tail.quantiles(chances) for tail in tails]
     figure = new_figure("A lower α hardly changes most prompts, and stretches the longest", 3.3)
     panels = figure.subplots(1, 2, sharey=True)
     for axes, alpha, tokens in zip(panels, alphas, lengths, strict=True):
