@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from autograder.checking.task import EdgeCase, Inputs, Mistake, Probe, Task
 from autograder.scenario.proposal import Proposal, proposal_for
+from autograder.scenario.services import GPUS_PER_NODE
 from gpuplan.growth import HOURS_PER_MONTH
 from gpuplan.labels import NO_FLEET
 from gpuplan.rounding import round_up
@@ -266,7 +267,7 @@ def _draw_outcome(rng: Generator, student_id: str) -> Inputs:
     proposal = proposal_for(student_id)
     fewest = proposal.contracted_nodes - 4
     return {
-        "nodes_needed": int(rng.integers(fewest, proposal.scenario.plan.nodes + 4)),
+        "nodes_needed": int(rng.integers(fewest, proposal.scenario.sizing.nodes + 4)),
         "fp8": bool(rng.integers(2)),
         "prefix_caching": bool(rng.integers(2)),
         "proposal": proposal,
@@ -306,9 +307,7 @@ FIRST_YEAR_USD = Task(
         ),
         Mistake(
             "took contracted GPUs for nodes",
-            _misread(
-                lambda p: {"contracted_nodes": p.contracted_nodes * p.scenario.inputs.gpus_per_node}
-            ),
+            _misread(lambda p: {"contracted_nodes": p.contracted_nodes * GPUS_PER_NODE}),
             "The contract is counted in GPUs, and `nodes_needed` in nodes.",
         ),
         Mistake(
@@ -319,7 +318,7 @@ FIRST_YEAR_USD = Task(
         Mistake(
             "never paid for more nodes",
             lambda proposal, nodes_needed, **on: proposal.first_year_usd(
-                min(nodes_needed, proposal.scenario.plan.nodes), **on
+                min(nodes_needed, proposal.scenario.sizing.nodes), **on
             ),
             "A choice may need more nodes than the plan has, and then you pay for them.",
         ),

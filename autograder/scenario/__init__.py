@@ -8,8 +8,8 @@ document   exercise C's document, from the student's own figures and words
 evidence   how well the plan's inputs are known, for exercise D
 proposal   what each lever costs to adopt, for exercise E
 
-A plan needs pandas and the simulator, so it is imported only when one is made. The other tasks of
-these exercises can then be checked with NumPy alone.
+A plan needs pandas and the simulator, so it is imported only when one is made. The notes, and the
+figures that follow from them by arithmetic, need only NumPy.
 """
 
 from autograder.scenario.brief import brief_for

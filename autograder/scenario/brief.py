@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from autograder.scenario.drawing import scenario_for
 from autograder.scenario.facts import Scenario
+from autograder.scenario.services import GPUS_PER_NODE
 from autograder.student_ids import plain_id
 from gpuplan.lengths import CONTEXT_LIMIT_TOKENS
 
@@ -60,7 +61,7 @@ def _analytics(s: Scenario) -> str:
     )
     return f"""**Analytics.** The busiest hour takes {100 * s.peak_hour_share:g}% of a day's
     requests, and its busiest five minutes run {s.burst_factor - 1:.0%} above that hour's average.
-    For sizing, the typical request has a {s.inputs.serving.prompts.quantile(0.5):,.0f}-token
+    For sizing, the typical request has a {s.prompts.median:,.0f}-token
     prompt and a {s.output_median_tokens}-token answer: half are shorter and half longer. Our sample
     of {SAMPLE_REQUESTS:,} requests held {prompts_m:g} million prompt tokens and {outputs_m:g}
     million output tokens. Prompts have an α of about {s.service.alpha:g} and are cut off at
@@ -70,7 +71,7 @@ def _analytics(s: Scenario) -> str:
 def _performance(s: Scenario) -> str:
     rates = _listed([f"{rate:,}" for rate in s.load_test])
     goodputs = _listed([f"{100 * goodput:.3g}%" for goodput in s.load_test.values()])
-    return f"""**Performance.** Good news: one {s.inputs.gpus_per_node}-GPU node got through
+    return f"""**Performance.** Good news: one {GPUS_PER_NODE}-GPU node got through
     {max(s.load_test):,} requests a minute without an error. We replayed the sample, open loop, at
     {rates} requests a minute, and the shares that met both latency limits were {goodputs}. The node
     ran as production does, with chunked prefill on, and FP8 and prefix caching off. Some
@@ -79,7 +80,7 @@ def _performance(s: Scenario) -> str:
 
 
 def _operations(s: Scenario) -> str:
-    return f"""**Operations.** We run {s.current_nodes * s.inputs.gpus_per_node} GPUs today.
+    return f"""**Operations.** We run {s.current_nodes * GPUS_PER_NODE} GPUs today.
     {TO_SURVIVE[s.scheme]}. Last year's worst peak came in {s.worst_overshoot:.1%} above its
     forecast, and the utilization target must leave just enough room for a repeat. New nodes are
     serving {s.lead_time_days} days after we order them, and we want {s.safety_weeks} weeks in hand

@@ -72,7 +72,7 @@ class Lot:
 def _scenario(student_id: str, year: int) -> Scenario:
     service = Lot(student_id)("service", SERVICES)
     drawn = (_draw(Lot(f"{student_id}/{year}/{n}"), service, year) for n in count())
-    return next(scenario for scenario in drawn if _has_one_answer(scenario.plan))
+    return next(scenario for scenario in drawn if _has_one_answer(scenario))
 
 
 def _draw(pick: Lot, service: Service, year: int) -> Scenario:
@@ -105,34 +105,30 @@ def _draw(pick: Lot, service: Service, year: int) -> Scenario:
         current_nodes=0,
         usd_per_node_day=pick("price", range(400, 700, 10)),
     )
-    return replace(scenario, current_nodes=_nodes_that_last(scenario.plan, spare_weeks=2))
+    return replace(scenario, current_nodes=_nodes_that_last(scenario, spare_weeks=2))
 
 
-def _nodes_that_last(plan: Plan, spare_weeks: float) -> int:
+def _nodes_that_last(s: Scenario, spare_weeks: float) -> int:
     """A fleet that need not be added to for at least `spare_weeks`."""
-    given = plan.inputs
-    growth = headroom(
-        given.growth_per_month, given.lead_time_weeks + spare_weeks, given.safety_weeks
-    )
-    working = round_up(given.peak_rps * growth / plan.capacity_rps / given.utilization)
-    return nodes_with_spares(working, given.scheme)
+    growth = headroom(s.growth_per_month, s.lead_time_weeks + spare_weeks, s.safety_weeks)
+    working = round_up(s.peak_rps * growth / s.capacity_rps / s.utilization)
+    return nodes_with_spares(working, s.scheme)
 
 
-def _has_one_answer(plan: Plan) -> bool:
+def _has_one_answer(s: Scenario) -> bool:
     """No stage is so near a whole node that a rounded figure tips it, and the dates make sense."""
-    sizing, given = plan.sizing, plan.inputs
+    sizing, due = s.sizing, s.timeline.order_date
     before_rounding = (
-        given.peak_rps / plan.capacity_rps,
-        sizing.for_peak / given.utilization,
-        sizing.with_spares * plan.headroom,
+        s.peak_rps / s.capacity_rps,
+        sizing.for_peak / s.utilization,
+        sizing.with_spares * s.headroom,
     )
-    due = plan.timeline.order_date
     return (
         all(0.2 < nodes % 1 < 0.8 for nodes in before_rounding)
-        and 15 <= plan.nodes <= 45
-        and sizing.one_line_nodes < plan.nodes
+        and 15 <= sizing.nodes <= 45
+        and sizing.one_line_nodes < sizing.nodes
         and due is not None
-        and due <= given.today + timedelta(weeks=6)
+        and due <= s.today + timedelta(weeks=6)
     )
 
 

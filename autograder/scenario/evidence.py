@@ -32,14 +32,14 @@ class Evidence:
 
     @property
     def wished_utilizations(self) -> list[float]:
-        return [round(self.scenario.inputs.utilization + more, 2) for more in (-0.1, 0.15)]
+        return [round(self.scenario.utilization + more, 2) for more in (-0.1, 0.15)]
 
     def ranges(self) -> dict[str, list[float]]:
         """The notes, read rightly: each input's ends, in the plan's units."""
         return {
             "Peak": [rate / 60 for rate in self.peaks_per_minute],
             "Capacity": [rate / 60 for rate in self.tested_per_minute[:2]],
-            "Utilization": [self.scenario.inputs.utilization] * 2,
+            "Utilization": [self.scenario.utilization] * 2,
             "Growth": [growth_factor(rate, 1 / 3) - 1 for rate in self.growth_per_quarter],
             "Lead time": [days / 7 for days in self.lead_time_days],
             "Prompt length": [1.0, 1 + self.search_share * (self.search_factor - 1)],
@@ -49,7 +49,7 @@ class Evidence:
 
 def evidence_for(student_id: object) -> Evidence:
     scenario, pick = next_year_for(student_id), Lot(f"{plain_id(student_id)}/evidence")
-    peak, growth = 60 * scenario.inputs.peak_rps, scenario.growth_per_quarter
+    peak, growth = 60 * scenario.peak_rps, scenario.growth_per_quarter
 
     def share(name: str, *percents: int) -> float:
         return pick(name, percents) / 100
@@ -82,7 +82,7 @@ def quoted(student_id: object, *paragraphs: str) -> Prose:
 
 def evidence_notes(student_id: object) -> Prose:
     known = evidence_for(student_id)
-    service, utilization = known.scenario.service, known.scenario.inputs.utilization
+    service, utilization = known.scenario.service, known.scenario.utilization
     passed, failed, top = known.tested_per_minute
     (quiet, busy), (slow, fast) = known.peaks_per_minute, known.growth_per_quarter
     cautious, thrifty = known.wished_utilizations

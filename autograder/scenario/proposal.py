@@ -6,6 +6,7 @@ from autograder.scenario.brief import Prose
 from autograder.scenario.drawing import Lot, next_year_for
 from autograder.scenario.evidence import quoted
 from autograder.scenario.facts import Scenario
+from autograder.scenario.services import GPUS_PER_NODE
 from autograder.student_ids import plain_id
 from gpuplan.growth import DAYS_PER_MONTH
 
@@ -26,7 +27,7 @@ class Proposal:
         self, nodes_needed: int, fp8: bool, prefix_caching: bool, days: float = DAYS_PER_YEAR
     ) -> float:
         """The notes, read rightly: the saving against today's plan, less what the levers cost."""
-        nodes_saved = self.scenario.plan.nodes - max(nodes_needed, self.contracted_nodes)
+        nodes_saved = self.scenario.sizing.nodes - max(nodes_needed, self.contracted_nodes)
         cost_usd = 0
         if fp8:
             cost_usd += self.fp8_weeks * self.usd_per_engineer_week
@@ -51,11 +52,11 @@ def proposal_for(student_id: object) -> Proposal:
 
 def proposal_notes(student_id: object) -> Prose:
     offer = proposal_for(student_id)
-    scenario, gpus = offer.scenario, offer.scenario.inputs.gpus_per_node
+    scenario, gpus = offer.scenario, GPUS_PER_NODE
     return quoted(
         student_id,
         f"**The {scenario.service.name}: notes on the levers, {scenario.today}**",
-        f"""**Finance.** The plan is for {scenario.plan.nodes} nodes of {gpus} GPUs, at
+        f"""**Finance.** The plan is for {scenario.sizing.nodes} nodes of {gpus} GPUs, at
         {scenario.usd_per_node_day} dollars a node a day. We have signed for
         {offer.contracted_nodes * gpus} of those GPUs for the coming twelve months, and nobody else
         here can use them. The rest can be given up, or never ordered. An engineer costs

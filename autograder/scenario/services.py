@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gpuplan.slo import SLO
 
 NODE = "lesson"
+GPUS_PER_NODE = 8
 
 
 @dataclass(frozen=True)

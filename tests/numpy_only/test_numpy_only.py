@@ -16,8 +16,6 @@ NEED_MORE = {
     # Each of these makes the student's own plan, which imports pandas and the simulator.
     "the_plan.brief_inputs",
     "the_plan.decision",
-    "sensitivity.my_ranges",
-    "efficiency_levers.first_year_usd",
     "cross_check.my_checks",
 }
 TASKS = {task_id: task for stem in lesson_stems() for task_id, task in tasks_of(stem).items()}
