@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from autograder.checking.call import arguments_for
 from autograder.checking.plain import same, to_plain
-from autograder.checking.task import Inputs, Task
+from autograder.checking.task import Inputs, Task, own_id
 
 MAX_ATTEMPTS = 50
 WHOLE = ""  # the one part of a result that is not a dict
@@ -73,6 +73,8 @@ def _case(task: Task, inputs: Inputs, edge_message: str = "") -> Case:
 
 def _ambiguity(task: Task, cases: list[Case]) -> str:
     """What these cases would fail to tell apart, if anything."""
+    if task.draw is own_id:  # a brief cannot be drawn again, so two slips may agree on it by chance
+        return ""
     parts = parts_of(task, cases[0].right[0])
     for n, mistake in enumerate(task.mistakes):
         if all(is_right(task, case, case.mistaken[n], part) for case in cases for part in parts):
