@@ -114,13 +114,7 @@ check("start_here.nodes_for_peak")
 plan = size_fleet(peak_rps=130, capacity_rps=14, utilization=0.7, scheme="N+1", headroom=1.3)
 
 predicted_nodes = ...
-reveal(
-    predicted_nodes,
-    plan.nodes,
-    "nodes",
-    figure=show.stages(plan),
-    tempting=(11, "A spare node or two covers a failure, but not a wrong forecast or growth."),
-)
+reveal(predicted_nodes, plan.nodes, "nodes", figure=show.stages(plan), tempting=show.TEMPTING_NODES)
 
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>

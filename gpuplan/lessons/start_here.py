@@ -1,5 +1,7 @@
 """Figures for lesson 00."""
 
+from typing import Any
+
 import numpy as np
 
 from gpuplan.lengths import CONTEXT_LIMIT_TOKENS, Pareto
@@ -24,6 +26,7 @@ SIX_REQUESTS = (
     (300_000, 200, 9),
 )
 PROMPTS_DRAWN = 20
+TEMPTING_NODES = (11, "A spare node or two covers a failure, but not a wrong forecast or growth.")
 STAGES = (
     "For the peak",
     f"At {UTILIZATION:.0%} of capacity",
@@ -57,9 +60,8 @@ def prompt_lengths(alphas: tuple[float, float], floor: float) -> Plot:
         axes.bar(range(PROMPTS_DRAWN), tokens, color=colours.PROMPT)
         axes.axhline(floor, color=colours.INK, linestyle="--", linewidth=1)
         axes.set(title=f"α = {alpha:g}", xlabel=f"{PROMPTS_DRAWN} prompts", xticks=[])
-        label_point(
-            axes, tokens.argmax(), tokens.max(), f"{tokens.max():,.0f}", colours.INK, (0, 2)
-        )
+        place, longest = int(tokens.argmax()), tokens.max()
+        label_point(axes, place, longest, f"{longest:,.0f}", colours.INK, (0, 2))
         axes.margins(y=0.12)
     panels[0].annotate(
         f"Floor: {floor:,.0f}",
@@ -118,7 +120,8 @@ def sliders(alpha: float, floor: float) -> Sliders:
 def plan_at(alpha: float, floor: float) -> Sizing | None:
     """The example's plan for these prompts, if any fleet can serve them in time."""
     capacity_rps = example.capacity_rps(alpha, floor)
-    return size_fleet(**FACTORS | {"capacity_rps": capacity_rps}) if capacity_rps else None
+    factors: dict[str, Any] = FACTORS | {"capacity_rps": capacity_rps}
+    return size_fleet(**factors) if capacity_rps else None
 
 
 def _fleet_frame(alpha: float, floor: float) -> Frame:
