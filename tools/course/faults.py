@@ -62,6 +62,9 @@ def content_faults(solved: NotebookNode) -> Iterator[str]:
             yield "it has no sliders"
         for sliders in record["sliders"]:
             yield from _slider_faults(sliders)
+    for cell in solved.cells:
+        if re.search(r"tempting=(?!show\.)", cell.source):
+            yield f"{cell.id} gives its prediction away: write `tempting=show.TEMPTING_...`"
     yield from drifted_rows(solved)
     yield from formatted_cells(solved)
 
