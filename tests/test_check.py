@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 
 from autograder import check, with_answers
 from autograder.checking.call import call_answer
+from autograder.checking.cases import cases_for
 from autograder.checking.draw import draw_cases
 from autograder.checking.judge import mark
 from autograder.checking.plain import same, to_plain
@@ -168,7 +169,7 @@ def test_changing_the_inputs_changes_no_expected_value():
 
 
 def test_feedback_never_states_the_expected_value():
-    case = draw_cases(SUMMARY, np.random.default_rng(0))[0]
+    case = cases_for(SUMMARY, np.random.default_rng(0))[0]
     verdict = verdict_on(lambda x: {"mean": 2 * x.mean(), "longest": x.max()}, SUMMARY)
     assert f"{2 * case.right[0]['mean']:.5g}" in verdict.feedback[0]
     assert f"{case.right[0]['mean']:.5g}" not in " ".join(verdict.feedback)

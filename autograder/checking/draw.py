@@ -24,12 +24,25 @@ class Case:
     right: Sequence[Any]
     mistaken: Sequence[Any] = ()
     edge_message: str = ""
+    slack: float = 1  # times the task's tolerances
 
 
-def draw_cases(task: Task, rng: Generator, student_id: str = "") -> list[Case]:
-    """Fresh cases, then the task's edge cases."""
+def draw_cases(
+    task: Task,
+    rng: Generator,
+    student_id: str = "",
+    wanted: Callable[[Case], bool] = lambda _case: True,
+) -> list[Case]:
+    """Drawn cases, `wanted` ones as far as they can be found, then the task's edge cases."""
+
+    def draw() -> Case:
+        for _ in range(MAX_ATTEMPTS):
+            if wanted(case := _case(task, task.draw_inputs(rng, student_id))):
+                break
+        return case
+
     for _ in range(MAX_ATTEMPTS):
-        cases = [_case(task, task.draw_inputs(rng, student_id)) for _ in range(task.draws)]
+        cases = [draw() for _ in range(task.draws)]
         if not (problem := _ambiguity(task, cases)):
             return cases + [_case(task, edge.inputs, edge.message) for edge in task.edge_cases]
     raise RuntimeError(f"{task.name}: in {MAX_ATTEMPTS} draws, {problem}")
@@ -44,7 +57,7 @@ def part_of(result: Any, part: str) -> Any:
     return result if part == WHOLE else result.get(part) if isinstance(result, dict) else None
 
 
-def agree(task: Task, got: Any, want: Any, part: str) -> bool:
+def agree(task: Task, got: Any, want: Any, part: str, slack: float = 1) -> bool:
     """Whether two results agree on one part, within that part's tolerance."""
     rel_tol = (
         task.rel_tol if isinstance(task.rel_tol, int | float) else task.rel_tol.get(part, 1e-3)
@@ -52,13 +65,13 @@ def agree(task: Task, got: Any, want: Any, part: str) -> bool:
     abs_tol = (
         task.abs_tol if isinstance(task.abs_tol, int | float) else task.abs_tol.get(part, 1e-9)
     )
-    return same(part_of(got, part), part_of(want, part), rel_tol, abs_tol)
+    return same(part_of(got, part), part_of(want, part), slack * rel_tol, slack * abs_tol)
 
 
 def is_right(task: Task, case: Case, got: Any, part: str) -> bool:
     if task.verify:
         return task.verify(got, **case.inputs) is None
-    return any(agree(task, got, want, part) for want in case.right)
+    return any(agree(task, got, want, part, case.slack) for want in case.right)
 
 
 def _case(task: Task, inputs: Inputs, edge_message: str = "") -> Case:

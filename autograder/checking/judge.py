@@ -7,6 +7,7 @@ from typing import Any
 from numpy.random import Generator
 
 from autograder.checking.call import Outcome, arguments_for
+from autograder.checking.cases import cases_for
 from autograder.checking.describe import (
     Remark,
     describe_inputs,
@@ -14,7 +15,7 @@ from autograder.checking.describe import (
     describe_shape,
     has_shape_of,
 )
-from autograder.checking.draw import WHOLE, Case, agree, draw_cases, is_right, part_of, parts_of
+from autograder.checking.draw import WHOLE, Case, agree, is_right, part_of, parts_of
 from autograder.checking.plain import same
 from autograder.checking.task import Inputs, Mistake, Task
 
@@ -43,7 +44,7 @@ def mark(
     task: Task, call: Callable[[Inputs], Outcome], rng: Generator, student_id: str = ""
 ) -> Verdict:
     """All three steps. `call` runs the student's function, in this process or another."""
-    cases = draw_cases(task, rng, student_id)
+    cases = cases_for(task, rng, student_id)
     outcomes = []
     for case in cases:
         outcomes.append(call(arguments_for(case.inputs, task.hidden)))
@@ -86,7 +87,7 @@ def judge(task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> Ver
             feedback.append(Remark(outcome.value))
         return _verdict(task, share, feedback, edge, outcome)
 
-    drawn = cases[: task.draws]
+    drawn = [case for case in cases if not case.edge_message]
     found = _recognize(task, drawn, results, parts)
     feedback = [
         describe_miss(task, cases[n], results[n], part, other_inputs=n != first)
@@ -135,7 +136,9 @@ def _recognize(
         spoilt = {p for p in parts if not all(is_right(task, c, c.mistaken[n], p) for c in cases)}
         pairs = list(zip(results, cases, strict=False))
         compared = parts if constant else spoilt  # a constant can agree on one part by chance
-        matches = all(agree(task, got, c.mistaken[n], p) for got, c in pairs for p in compared)
+        matches = all(
+            agree(task, got, c.mistaken[n], p, c.slack) for got, c in pairs for p in compared
+        )
         if matches and not all(is_right(task, c, got, p) for got, c in pairs for p in spoilt):
             spoils[n] = spoilt
     return [task.mistakes[n] for n in spoils if not any(spoils[n] < s for s in spoils.values())]

@@ -43,7 +43,7 @@ class Probe:
     max_calls: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     """A function for the student to write, and all that is needed to mark it.
 

@@ -20,9 +20,16 @@ from tools.course.generate import (
 )
 from tools.course.layout import BUILD, CURRICULUM, lesson_stems
 from tools.course.released import released_notebooks, runs_alike
+from tools.course.steady import solutions_in, unsteady
 from tools.course.tables import drifted_rows, write_tables
+from tools.course.times import estimated_minutes, stated_minutes
 
 Lessons = Annotated[list[str] | None, typer.Argument(help="Lesson numbers, such as 03.")]
+QUICK_SEEDS = 5
+UNSTEADY_ADVICE = (
+    "Each of these is wrong on only a few inputs, and on none of the task's standing cases. Make "
+    "the draw give such inputs often, or never and leave them to an edge case."
+)
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help=__doc__)
 
 
@@ -55,6 +62,26 @@ def check(lessons: Lessons = None) -> None:
     _finish(found + [f"curriculum/{stem}.ipynb has no source" for stem in strays])
     print(f"Lessons checked, solved and blank: {len(stems)}.")
     print(f"Released copies that differ from them, and still score in full: {len(released)}.")
+
+
+@app.command()
+def steady(lessons: Lessons = None, seeds: int = 40) -> None:
+    """Report each mistake or near miss whose score depends on the draw."""
+    stems = lesson_stems(lessons or ())
+    found = [f"{stem}: {fault}" for stem in stems for fault in _unsteady(stem, seeds)]
+    _finish([*found, UNSTEADY_ADVICE] if found else [])
+    print(f"Every answer tried got one score on {seeds} draws. Lessons: {len(stems)}.")
+
+
+@app.command()
+def times(lessons: Lessons = None) -> None:
+    """Print each lesson's estimated minutes, beside those that its opening states."""
+    for stem in lesson_stems(lessons or ()):
+        solved = solved_notebook(stem)
+        minutes = estimated_minutes(solved)
+        parts = ", ".join(f"{kind} {spent:.0f}" for kind, spent in minutes.items())
+        total, stated = sum(minutes.values()), stated_minutes(solved) or "none"
+        print(f"{stem:<26}estimated {total:3.0f}, stated {stated:>4}  ({parts})")
 
 
 @app.command()
@@ -95,12 +122,20 @@ def _lesson_faults(stem: str, solved: NotebookNode, blank: NotebookNode) -> Iter
     yield from (f"solved: {fault}" for fault in faults.run_faults(solved, solved=True))
     yield from (f"blank: {fault}" for fault in faults.run_faults(blank, solved=False))
     yield from faults.content_faults(solved)
+    yield from faults.form_faults(stem, solved)
     tasks = tasks_of(stem)
     if list(filter(None, map(checked_task_id, source.cells))) != list(tasks):
         yield f"its test cells should check {list(tasks)}, in that order"
     for task in tasks.values():
         for seed in range(2):
             yield from faults.task_faults(task, seed, student_id=f"student-{seed}")
+    yield from _unsteady(stem, QUICK_SEEDS)
+
+
+def _unsteady(stem: str, seeds: int) -> Iterator[str]:
+    solutions = solutions_in(stem, solved_notebook(stem))
+    for task in tasks_of(stem).values():
+        yield from unsteady(task, solutions[task.name], seeds)
 
 
 def _finish(found: list[str]) -> None:

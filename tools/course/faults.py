@@ -1,24 +1,44 @@
 """Everything that `make check` holds a lesson to. Each function yields what is wrong."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from nbformat import NotebookNode
 from nbgrader.utils import determine_grade, is_grade
 
-from autograder.checking.call import Outcome, arguments_for
-from autograder.checking.draw import draw_cases
+from autograder.checking.call import arguments_for
+from autograder.checking.cases import cases_for
+from autograder.checking.draw import Case
 from autograder.checking.judge import judge
-from autograder.checking.plain import to_plain
 from autograder.checking.task import Task
 from gpuplan.published import printed_numbers
-from tools.course.cells import DOLLAR, SOLUTION, checked_task_id
+from tools.course.cells import (
+    DOLLAR,
+    SOLUTION,
+    TASK_HEADING,
+    checked_task_id,
+    for_students,
+    has_tag,
+    is_written,
+    worked_cells,
+)
 from tools.course.execute import outputs_of
+from tools.course.steady import outcome_of
 from tools.course.tables import drifted_rows, formatted_cells
+from tools.course.times import estimated_minutes, stated_minutes
 from tools.course.witness import RECORD_MIME
 
 TELLING_CHARACTERS = 28  # a shorter line of a solution, such as `return total`, gives nothing away
+TIME_TOLERANCE = 0.15
+UNTIMED = ("00", "13")  # a tour, and questions to answer aloud
+WRITTEN_COMMENTARY = re.compile(
+    r"^\*\*Why it is strong\.\*\*.*^\*\*A weak answer\.\*\*.*^>.*^\*\*What it misses\.\*\*",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 def run_faults(notebook: NotebookNode, *, solved: bool) -> Iterator[str]:
@@ -45,7 +65,7 @@ def run_faults(notebook: NotebookNode, *, solved: bool) -> Iterator[str]:
 
 def content_faults(solved: NotebookNode) -> Iterator[str]:
     """The prose agrees with the code, the tables with their sources, and the sliders work."""
-    prose = _one_line(" ".join(c.source for c in solved.cells if c.cell_type == "markdown"))
+    prose = _one_line("\n".join(c.source for c in solved.cells if c.cell_type == "markdown"))
     for record in outputs_of(solved, RECORD_MIME):
         for said in record["said"]:
             numbers = printed_numbers(said["phrase"])
@@ -69,6 +89,16 @@ def content_faults(solved: NotebookNode) -> Iterator[str]:
     yield from formatted_cells(solved)
 
 
+def form_faults(stem: str, solved: NotebookNode) -> Iterator[str]:
+    """Each answer is worked, the tasks follow a figure and need thought, and the time is honest."""
+    if not any(has_tag(cell, "worked") for cell in solved.cells):
+        return  # the switch: a lesson is held to this form once it has a worked solution
+    yield from _worked_faults(solved.cells)
+    yield from _task_order_faults(solved.cells)
+    if not stem.startswith(UNTIMED):
+        yield from _time_faults(solved)
+
+
 def leaks(solved: NotebookNode, blank: NotebookNode) -> Iterator[str]:
     """No line of an answer, and no output, may be in what students get."""
     given = _one_line(" ".join(cell.source for cell in blank.cells))
@@ -84,22 +114,67 @@ def leaks(solved: NotebookNode, blank: NotebookNode) -> Iterator[str]:
 
 def task_faults(task: Task, seed: int = 0, student_id: str = "") -> Iterator[str]:
     """Each right method earns full marks, and each known mistake draws its own message."""
-    cases = draw_cases(task, np.random.default_rng(seed), student_id)
+    cases = cases_for(task, np.random.default_rng(seed), student_id)
     methods = [(None, method) for method in (task.answer, *task.also_right)]
     for mistake, method in methods + [(mistake, mistake.wrong) for mistake in task.mistakes]:
-        outcomes = []
-        for case in cases:
-            try:
-                with np.errstate(all="ignore"):
-                    result = method(**arguments_for(case.inputs))
-                outcomes.append(Outcome("returned", to_plain(result)))
-            except Exception as error:  # a mistake may well crash on an edge case
-                outcomes.append(Outcome("failed", repr(error)))
-        verdict = judge(task, cases, outcomes)
+        verdict = judge(task, cases, [outcome_of(partial(_on_case, method), c) for c in cases])
         if mistake is None and verdict.points != task.points:
             yield f"{task.name}: a right method fails: {verdict.feedback}"
         elif mistake and (verdict.mistakes != [mistake.name] or verdict.points == task.points):
             yield f"{task.name}: {mistake.name!r} is taken for {verdict.mistakes or 'no mistake'}"
+
+
+def _on_case(method: Callable[..., Any], case: Case) -> Any:
+    return method(**arguments_for(case.inputs))
+
+
+def _worked_faults(cells: Sequence[NotebookNode]) -> Iterator[str]:
+    followed = dict(worked_cells(cells))
+    for cell in filter(is_grade, cells):
+        name = cell.metadata.nbgrader.grade_id
+        if name not in followed:
+            yield f"{name} needs a `worked` cell directly after it"
+        elif is_written(cell) and not WRITTEN_COMMENTARY.search(followed[name].source):
+            yield (
+                f"the `worked` cell of {name} needs paragraphs that start **Why it is strong.**, "
+                "**A weak answer.** (with a block quote) and **What it misses.**, in that order"
+            )
+    for cell in cells:
+        if has_tag(cell, "worked") and cell not in followed.values():
+            yield f"a `worked` cell follows no check, written answer or plot: {cell.source[:60]!r}"
+
+
+def _task_order_faults(cells: Sequence[NotebookNode]) -> Iterator[str]:
+    prose = [cell.source for cell in cells if cell.cell_type == "markdown" and for_students(cell)]
+    headings = list(TASK_HEADING.finditer("\n".join(prose)))
+    numbers, tasks = (
+        [int(h["number"]) for h in headings],
+        sum(map(bool, map(checked_task_id, cells))),
+    )
+    if numbers != list(range(1, tasks + 1)):
+        yield f"its {tasks} tasks need headings `### Task N · Name` in order, not {numbers}"
+    if (warm_ups := sum(bool(heading["warm_up"]) for heading in headings)) > tasks / 2:
+        yield f"{warm_ups} of its {tasks} tasks are warm-ups: at least half must need thought"
+    opening = takewhile(lambda cell: not TASK_HEADING.search(cell.source), cells)
+    if tasks and not any(map(_shows_a_figure, opening)):
+        yield "it shows no figure or animation before its first task"
+
+
+def _shows_a_figure(cell: NotebookNode) -> bool:
+    bundles = [output.get("data", {}) for output in cell.get("outputs", ())]
+    return any(
+        re.search(r"<(img|svg)\b", bundle.get("text/html", ""))
+        or any(mime.startswith("image/") for mime in bundle)
+        for bundle in bundles
+    )
+
+
+def _time_faults(solved: NotebookNode) -> Iterator[str]:
+    stated, estimate = stated_minutes(solved), sum(estimated_minutes(solved).values())
+    if stated is None:
+        yield f'its opening should say "about N minutes": the estimate is {estimate:.0f}'
+    elif abs(stated - estimate) > TIME_TOLERANCE * estimate:
+        yield f'its first "about N minutes" is {stated}, but the whole lesson takes {estimate:.0f}'
 
 
 def _slider_faults(sliders: dict) -> Iterator[str]:
@@ -117,4 +192,5 @@ def _slider_faults(sliders: dict) -> Iterator[str]:
 
 
 def _one_line(text: str) -> str:
+    text = re.sub(r"^> ?", "", text, flags=re.MULTILINE)
     return " ".join(text.replace("*", "").replace(DOLLAR, "$").replace("\\$", "$").split())

@@ -18,7 +18,7 @@ from nbgrader.preprocessors import (
 
 from autograder.checking.task import Task
 from autograder.exercises import find_task
-from tools.course.cells import DOLLAR, SOLUTION, checked_task_id, has_tag
+from tools.course.cells import DOLLAR, SOLUTION, checked_task_id, for_students
 from tools.course.layout import CURRICULUM, SOLUTIONS
 
 KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
@@ -43,9 +43,7 @@ def solved_notebook(stem: str) -> NotebookNode:
 def blank_notebook(solved: NotebookNode) -> NotebookNode:
     """What students get: no answers, worked or bare, and no cell that holds prose to the code."""
     notebook = deepcopy(solved)
-    notebook.cells = [
-        cell for cell in notebook.cells if not (has_tag(cell, "held") or has_tag(cell, "worked"))
-    ]
+    notebook.cells = list(filter(for_students, notebook.cells))
     clear = ClearSolutions(
         code_stub={
             "python": "# Your code here, in place of the next line.\nraise NotImplementedError"
