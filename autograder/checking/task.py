@@ -43,6 +43,23 @@ class Probe:
     max_calls: int
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A wrong turn that a review has noticed. `name` heads it in the class report."""
+
+    name: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Grade:
+    """What a review makes of an open answer: its share of the points, and why."""
+
+    share: float
+    findings: Sequence[Finding] = ()
+    summary: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """A function for the student to write, and all that is needed to mark it.
@@ -66,6 +83,9 @@ class Task:
     also_right: Sequence[Callable[..., Any]] = ()  # other valid readings of the task
     # For a result judged by its properties: (result, **inputs) -> what failed, or None.
     verify: Callable[..., str | None] | None = None
+    # For an open answer with degrees of merit: (result, **inputs) -> Grade. It has one case, and
+    # `answer` is only an example of full marks, which a check does not work out.
+    review: Callable[..., Grade] | None = None
     rel_tol: float | Mapping[str, float] = 1e-3
     abs_tol: float | Mapping[str, float] = 1e-9
     draws: int = 8
