@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from autograder.grading.lessons import Lesson
-from autograder.grading.statements import PARSE_FAULTS, Statement, statements_of
 from autograder.grading.work import Work
+from gpuplan.student.statements import PARSE_FAULTS, Statement, statements_of
 
 # An answer that reads one of these could be using anything in the notebook.
 REFLECTION = frozenset({"globals", "vars", "eval", "exec", "get_ipython", "__import__", "__main__"})

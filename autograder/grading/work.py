@@ -7,7 +7,7 @@ from functools import cached_property
 
 from autograder.grading.lessons import Item, Lesson
 from autograder.grading.notebooks import Cell
-from autograder.grading.statements import statements_of
+from gpuplan.student.statements import statements_of
 
 STUDENT_ID = "STUDENT_ID"
 DRAWING = re.compile(r"\bplt\.|\bsubplots\(|\.(plot|hist|scatter|bar|stairs)\b|attachment:")
