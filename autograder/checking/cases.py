@@ -36,6 +36,8 @@ class _Standing(NamedTuple):
 
 def cases_for(task: Task, rng: Generator, student_id: str = "") -> list[Case]:
     """The standing cases, as many fresh ones, and the task's edge cases."""
+    if task.review:
+        return draw_cases(task, rng, student_id)
     standing = _standing(task, student_id if task.personal else "")
     if not standing.is_random:
         return standing.cases

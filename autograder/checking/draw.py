@@ -34,6 +34,8 @@ def draw_cases(
     wanted: Callable[[Case], bool] = lambda _case: True,
 ) -> list[Case]:
     """Drawn cases, `wanted` ones as far as they can be found, then the task's edge cases."""
+    if task.review:
+        return [Case(task.draw_inputs(rng, student_id), right=[None])]
 
     def draw() -> Case:
         for _ in range(MAX_ATTEMPTS):

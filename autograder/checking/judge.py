@@ -17,7 +17,7 @@ from autograder.checking.describe import (
 )
 from autograder.checking.draw import WHOLE, Case, agree, is_right, part_of, parts_of
 from autograder.checking.plain import same
-from autograder.checking.task import Inputs, Mistake, Task
+from autograder.checking.task import Finding, Inputs, Mistake, Task
 
 EDGE_CREDIT = 0.75  # for a part that fails only at a boundary
 NEARLY = 0.02  # an answer this close on every input was probably rounded
@@ -60,6 +60,12 @@ def judge(task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> Ver
             return Verdict(0.0, answered=False)
         if outcome.kind == "refused" or (outcome.kind == "failed" and not case.edge_message):
             return _verdict(task, 0, [Remark(outcome.value)], case, outcome)
+
+    if task.review:
+        grade = task.review(outcomes[0].value, **cases[0].inputs)
+        said = filter(None, [grade.summary, *(finding.message for finding in grade.findings)])
+        remarks = list(map(Remark, said))
+        return _verdict(task, grade.share, remarks, cases[0], outcomes[0], grade.findings)
 
     parts = parts_of(task, cases[0].right[0])
     results = [_by_part(outcome.value, parts) for outcome in outcomes]
@@ -104,7 +110,7 @@ def _verdict(
     feedback: list[Remark],
     case: Case,
     outcome: Outcome,
-    mistakes: Sequence[Mistake] = (),
+    mistakes: Sequence[Mistake | Finding] = (),
 ) -> Verdict:
     return Verdict(
         float(round(share * task.points, 2)),

@@ -66,7 +66,7 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
         return 0.0, [f"`{task.name}` is not answered yet. {advice}"], WAITING
     score = f"{verdict.points:g} of {task.points:g} point{'' if task.points == 1 else 's'}"
     if verdict.points == task.points:
-        return verdict.points, [f"`{task.name}` is right: {score}."], PASSED
+        return verdict.points, [f"`{task.name}` is right: {score}.", *verdict.feedback], PASSED
     lines = [f"`{task.name}` is not right yet: {score}."]
     if verdict.example:
         lines.append(f"Tried with {verdict.example}.")

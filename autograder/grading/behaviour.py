@@ -80,7 +80,7 @@ def _given(task: Task, case: Case) -> dict[str, Any]:
 
 def _verdicts(task: Task, cases: Sequence[Case]) -> Iterator[Any]:
     """On results that are a little off, on one with a part missing, and on a failed last case."""
-    right = [case.right[0] for case in cases]
+    right = [task.answer(**case.inputs) if task.review else case.right[0] for case in cases]
     tried = [[_off(result, error) for result in right] for error in ERRORS]
     tried.append([dict(list(r.items())[1:]) if isinstance(r, dict) else r for r in right])
     for results in tried:

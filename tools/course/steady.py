@@ -37,6 +37,8 @@ OTHER_BOUNDARY = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: as
 
 def unsteady(task: Task, solution: Callable[..., Any], seeds: int) -> Iterator[str]:
     """Each answer whose score depends on the draw, and each right one that ever loses a mark."""
+    if task.review:  # it draws nothing
+        return
     draws = [cases_for(task, np.random.default_rng(seed)) for seed in range(seeds)]
     right = {"the lesson's solution": _calling(task, solution)}
     for name, answer in (*right.items(), *_near_misses(task, solution)):
