@@ -3,6 +3,7 @@ import pytest
 
 from gpuplan.readers.public import public_table
 from gpuplan.resources import data_path
+from tools.data import served_runs
 from tools.data.public_tables import write_tables
 
 
@@ -51,5 +52,6 @@ def test_curves_agree_with_their_summaries():
 
 def test_the_script_gives_the_shipped_tables(shared, tmp_path):
     write_tables(shared / "data", tmp_path)
+    served_runs.write_table(shared / "serving/points.csv.gz", tmp_path)
     shipped = {file.name: file.read_text() for file in data_path("public").glob("*.csv")}
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == shipped

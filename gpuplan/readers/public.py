@@ -15,6 +15,7 @@ PublicTable = Literal[
     "servegen_days",
     "nature",
     "nature_shares",
+    "served_runs",
 ]
 
 
