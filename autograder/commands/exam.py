@@ -14,7 +14,7 @@ QUESTIONS = 10
 def exam(
     out: Annotated[Path, Option(help="Your course folder. Its secret decides the numbers.")],
     lessons: Annotated[
-        list[str] | None, Argument(help="Lesson numbers, such as 05 08. Default: all.")
+        list[str] | None, Argument(help="Lesson numbers, such as 05 14. Default: part one.")
     ] = None,
     students: Annotated[
         Path | None,
@@ -32,14 +32,14 @@ def exam(
     ] = None,
 ) -> None:
     """Write a paper for each student, with numbers of their own, and a worked key."""
-    from autograder.drill.bank import topics_of
+    from autograder.drill.bank import PART_ONE, topics_of
     from autograder.drill.exam import exam_pages, papers_for
     from autograder.grading.class_list import graded_students, read_class_list
     from autograder.grading.course_folder import class_secret
     from autograder.grading.opening import opened
     from gpuplan.files import drafts_for
 
-    topics = topics_of(lessons or ())
+    topics = topics_of(lessons) if lessons else PART_ONE
     count = questions or min(QUESTIONS, len(topics))
     if count > len(topics):
         raise InputError(f"these lessons have only {len(topics)} questions. Lower --questions.")

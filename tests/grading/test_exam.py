@@ -63,6 +63,14 @@ def test_a_paper_depends_on_the_secret_the_name_and_the_student_alone(exam):
     assert first != of_bo("--name", "Resit") and first != of_bo(out="another class")
 
 
+def test_part_two_is_asked_only_by_name(exam):
+    def lessons_of(*options):
+        return set(re.findall(r"\(lesson (\d+)\)", exam(*options)[1][0].text))
+
+    assert max(lessons_of("--questions", "20")) < "14"
+    assert lessons_of("05", "14") == {"05", "14"}
+
+
 def test_with_no_list_it_is_for_everyone_graded(exam, sample, tmp_path):
     with pytest.raises(InputError, match="nobody has been graded"):
         exam(students="")
