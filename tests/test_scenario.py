@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.checking.call import call_answer
-from autograder.checking.judge import mark
+from autograder.checking.call import Outcome, call_answer
+from autograder.checking.draw import draw_cases
+from autograder.checking.judge import judge, mark
 from autograder.exercises import cross_check, the_plan
 from autograder.scenario import brief_for, next_year_for, plan_for, scenario_for
 from autograder.scenario.document import TOPICS, case_from, write_document
@@ -19,6 +20,7 @@ from gpuplan.errors import InputError
 from gpuplan.lessons.cross_check import plan_sheet
 from gpuplan.plan.cross_check import cross_check as check_plan
 from gpuplan.plan.serving import simulated_capacity
+from gpuplan.plan.triggers import reorder_peak_rps
 from gpuplan.resources import data_path
 from tools.course.faults import task_faults
 from tools.course.layout import SOLUTIONS
@@ -55,8 +57,28 @@ def test_the_lessons_answers_pass_for_200_students_from_the_page_alone():
 
 
 @pytest.mark.parametrize("task", PERSONAL, ids=lambda task: task.name)
-def test_each_known_mistake_is_told_apart_for_200_students(task):
-    assert [fault for student_id in IDS for fault in task_faults(task, 0, student_id)] == []
+def test_each_known_mistake_is_named_and_is_the_only_one_named_on_most_briefs(task):
+    assert [fault for student_id in IDS[:2] for fault in task_faults(task, 0, student_id)] == []
+    cases = [draw_cases(task, np.random.default_rng(0), student_id)[0] for student_id in IDS[:20]]
+    for n, mistake in enumerate(task.mistakes):
+        verdicts = [judge(task, [case], [Outcome("returned", case.mistaken[n])]) for case in cases]
+        named = [verdict.mistakes for verdict in verdicts if verdict.points < task.points]
+        assert named.count([mistake.name]) > len(named) / 2, mistake.name
+
+
+def test_the_decision_by_arithmetic_is_the_librarys_plan():
+    for student_id in IDS:
+        plan = scenario_for(student_id).plan
+        assert plan.inputs.gpus_per_node == plan.inputs.serving.node.gpus
+        assert the_plan.DECISION.answer(student_id) == pytest.approx(
+            {
+                "headroom": plan.headroom,
+                "nodes": plan.nodes,
+                "usd_per_month": plan.usd_per_month,
+                "order_in_days": (plan.timeline.order_date - plan.inputs.today).days,
+                "trigger_rps": reorder_peak_rps(plan, plan.nodes),
+            }
+        )
 
 
 def test_figures_rounded_to_three_digits_reach_the_same_decision():

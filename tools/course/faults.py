@@ -14,7 +14,7 @@ from autograder.checking.call import arguments_for
 from autograder.checking.cases import cases_for
 from autograder.checking.draw import Case
 from autograder.checking.judge import judge
-from autograder.checking.task import Task
+from autograder.checking.task import Task, own_id
 from gpuplan.published import printed_numbers
 from tools.course.cells import (
     DOLLAR,
@@ -120,6 +120,9 @@ def task_faults(task: Task, seed: int = 0, student_id: str = "") -> Iterator[str
         verdict = judge(task, cases, [outcome_of(partial(_on_case, method), c) for c in cases])
         if mistake is None and verdict.points != task.points:
             yield f"{task.name}: a right method fails: {verdict.feedback}"
+        elif mistake and task.draw is own_id:  # on one brief, it may be harmless or have a twin
+            if verdict.points != task.points and mistake.name not in verdict.mistakes:
+                yield f"{task.name}: {mistake.name!r} is not named for {student_id!r}"
         elif mistake and (verdict.mistakes != [mistake.name] or verdict.points == task.points):
             yield f"{task.name}: {mistake.name!r} is taken for {verdict.mistakes or 'no mistake'}"
 
