@@ -93,9 +93,8 @@ def _counted(name: str, probe: Probe) -> Callable[..., Any]:
         nonlocal calls
         calls += 1
         if calls > probe.max_calls:
-            raise Refused(
-                f"It called {name} more than {probe.max_calls} times, which is the limit."
-            )
+            limit = f"It called {name} more than {probe.max_calls} times, which is the limit."
+            raise Refused(f"{limit} {probe.advice}".rstrip())
         watcher = sys.getprofile()
         sys.setprofile(None)  # the probe may use the library, though the student may not
         try:

@@ -41,6 +41,7 @@ class Probe:
 
     function: Callable[..., Any]
     max_calls: int
+    advice: str = ""  # for an answer that reaches the limit
 
 
 @dataclass(frozen=True)
