@@ -19,9 +19,8 @@ seed = 0
 import math
 
 import numpy as np
-from IPython.display import display
 
-from autograder import check, with_answers
+from autograder import check
 from gpuplan import roofline
 from gpuplan.lessons import spec_sheet as show
 from gpuplan.widgets.predict import reveal
@@ -329,11 +328,10 @@ reveal(
 #
 # </details>
 #
-# The next cell predicts six of the published runs with your own two functions.
+# This table predicts six of the published runs with your own two functions.
 
 # %%
-with with_answers():
-    display(show.against_published(decode_step_ms, prefill_ms))
+show.against_published(decode_step_ms, prefill_ms)
 
 # %% [markdown]
 # Every real time is longer than its bound. The ITLs are 1.6 to 3.1 times as long, and the TTFTs of

@@ -156,6 +156,21 @@ def _choosing(
 
 
 def _draw_choice(rng: Generator) -> Inputs:
+    """No size of node is within a rounding of either limit."""
+    while True:
+        inputs = _draw_load(rng)
+        if not any(_is_borderline(gpus, **inputs) for gpus in NODE_SIZES):
+            return inputs
+
+
+def _is_borderline(
+    gpus: int, users: int, overhead_ms: float, itl_limit_ms: float, **load: Any
+) -> bool:
+    itl_ms = roofline.decode_step_ms(gpus=gpus, users=users, **load) + overhead_ms
+    return abs(itl_ms - itl_limit_ms) < 0.6 or abs(_unrounded(gpus=gpus, **load) - users) < 1.1
+
+
+def _draw_load(rng: Generator) -> Inputs:
     """Memory and speed each ask for a size of their own, drawn from under 1 GPU to over 8."""
     gpu, tokens_each = draw_gpu(rng), int(rng.integers(1000, 6000))
     for_memory, for_speed = map(float, 2 ** rng.uniform(-1, 3.3, size=2))
@@ -179,7 +194,7 @@ FEWEST_GPUS = Task(
     points=3,
     unit="GPUs",
     draw=_draw_choice,
-    draws=48,  # there are only five possible results
+    draws=32,  # there are only five possible results
     answer=roofline.fewest_gpus,
     library=[roofline.fewest_gpus, users_at_once, roofline.decode_step_ms],
     edge_cases=[

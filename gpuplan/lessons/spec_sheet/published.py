@@ -81,7 +81,17 @@ def more_gpus() -> Plot:
 def against_published(
     decode_step_ms: Callable[..., float], prefill_ms: Callable[..., float]
 ) -> Table:
-    """A student's two bounds beside the measurements."""
+    """A student's two bounds beside the measurements. Ours stand in until both are written."""
+    try:
+        return _against_published(decode_step_ms, prefill_ms, "those of tasks 2 and 3")
+    except NotImplementedError:
+        whose = "the course's own, until you have answered tasks 2 and 3"
+        return _against_published(roofline.decode_step_ms, roofline.prefill_ms, whose)
+
+
+def _against_published(
+    decode_step_ms: Callable[..., float], prefill_ms: Callable[..., float], whose: str
+) -> Table:
     model, gpu = model_sheet(LLAMA, "fp8", "fp8"), gpu_sheet("H100", "fp8")
     rows = []
     for gpus, users, prompt_tokens in COMPARED:
@@ -93,10 +103,10 @@ def against_published(
                 "GPUs": gpus,
                 "Users": users,
                 "Prompt": prompt_tokens,
-                "Your ITL": itl_ms,
+                "ITL bound": itl_ms,
                 "Real ITL": run.itl_ms,
                 "ITL ratio": run.itl_ms / itl_ms,
-                "Your TTFT": ttft_ms,
+                "TTFT bound": ttft_ms,
                 "Real TTFT": run.ttft_ms,
                 "TTFT ratio": run.ttft_ms / ttft_ms,
             }
@@ -104,10 +114,10 @@ def against_published(
     return Table(
         pd.DataFrame(rows),
         source="published and formula",
-        caption=f"Times are in ms, and each ratio is the real time over yours. {CREDIT} A user "
-        "sends their next request as soon as the last has finished.",
-        formats=dict.fromkeys(["Your ITL", "Real ITL"], "{:.1f}")
-        | dict.fromkeys(["Your TTFT", "Real TTFT"], "{:,.0f}")
+        caption=f"The bounds are {whose}. Times are in ms, and each ratio is the real time over "
+        f"its bound. {CREDIT} A user sends their next request as soon as the last has finished.",
+        formats=dict.fromkeys(["ITL bound", "Real ITL"], "{:.1f}")
+        | dict.fromkeys(["TTFT bound", "Real TTFT"], "{:,.0f}")
         | dict.fromkeys(["ITL ratio", "TTFT ratio"], "{:.1f}×"),
     )
 
