@@ -33,6 +33,7 @@ class Topic:
     unit: Unit
     mistakes: Sequence[str]  # those of the task's that can be made without a computer
     part: str = ""  # the key that is asked for, where the task's result is a dict
+    measure: Callable[[Any], float] = float  # from the result to the number that is asked for
     rel_tol: float = 0.05
     abs_tol: float = 1e-9
     retold: Mapping[str, str] = field(default_factory=dict)  # for messages that speak of code
@@ -84,7 +85,7 @@ def draw_question(topic: Topic, rng: Generator) -> Question:
 
     def result(method: Callable[..., Any], wording: Wording) -> float:
         whole = method(**wording.inputs)
-        return float(whole[topic.part] if topic.part else whole)
+        return float(topic.measure(whole[topic.part] if topic.part else whole))
 
     for _ in range(MAX_DRAWS):
         wording = topic.word(rng)
