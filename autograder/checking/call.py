@@ -16,6 +16,7 @@ from typing import Any, Literal
 
 from autograder.checking.plain import NotPlain, to_plain
 from autograder.checking.task import Inputs, Library, Probe
+from autograder.checking.worked import READS_SOLUTIONS, sealed
 
 EXERCISES = str(Path(__file__).parents[1] / "exercises")
 MAX_PRINTED_CHARACTERS = 2000
@@ -122,12 +123,15 @@ def _refusing(library: Library) -> Iterator[None]:
     sys.setprofile(watch)
     threading.setprofile(watch)
     try:
-        yield
+        with sealed() as solutions_opened:
+            yield
         if sys.getprofile() is not watch:
             raise Refused(CHANGES_PROFILER)
     finally:
         sys.setprofile(before)
         threading.setprofile(before_in_threads)
+    if solutions_opened:
+        raise Refused(READS_SOLUTIONS)
     if entered:
         raise Refused(CALLS_LIBRARY.format(f"the course's own `{entered[0]}`"))
 

@@ -10,6 +10,7 @@ from importlib.metadata import distribution
 from importlib.resources import files
 from pathlib import Path
 
+from autograder.checking.worked import FOLDER_NAME
 from autograder.grading.lessons import PAST_LESSONS, Lesson
 from autograder.grading.records import save
 
@@ -32,12 +33,12 @@ Your functions will be tried on new inputs, with no network and none of your own
 """
 
 
-def write_handout(out: Path, lessons: Sequence[Lesson]) -> None:
+def write_handout(out: Path, lessons: Sequence[Lesson], *, with_solutions: bool) -> None:
     """The folder handout/ and the same as handout.zip. They hold these lessons and no others."""
     name = f"gpuplan-{distribution('gpuplan').version}"
     wheel = f"{name}-py3-none-any.whl"
     contents = {lesson.file_name: lesson.content for lesson in lessons}
-    contents[wheel] = _wheel(f"{name}.dist-info", lessons)
+    contents[wheel] = _wheel(f"{name}.dist-info", lessons, with_solutions)
     contents["README.md"] = README.format(wheel=wheel, first=lessons[0].file_name).encode()
     for earlier in (out / "handout").glob("[0-9][0-9]_*.ipynb"):
         released = (out / "source").glob(f"*/{earlier.name}")
@@ -70,13 +71,15 @@ def package_digest() -> str:
     return digest.hexdigest()
 
 
-def _wheel(info: str, lessons: Sequence[Lesson]) -> bytes:
-    chosen = {lesson.file_name for lesson in lessons}
-    contents = {
-        name: path.read_bytes()
-        for name, path in package_files().items()
-        if (path.suffix != ".ipynb" or path.name in chosen) and path.parent.name != PAST_LESSONS
-    }
+def _wheel(info: str, lessons: Sequence[Lesson], with_solutions: bool) -> bytes:
+    chosen = {lesson.stem for lesson in lessons}
+
+    def is_given(path: Path) -> bool:
+        if path.parent.name == FOLDER_NAME:
+            return with_solutions and path.stem in chosen
+        return path.stem in chosen if path.suffix == ".ipynb" else path.parent.name != PAST_LESSONS
+
+    contents = {name: path.read_bytes() for name, path in package_files().items() if is_given(path)}
     installed = distribution("gpuplan")
     metadata = installed.read_text("METADATA") or installed.read_text("PKG-INFO") or ""
     contents[f"{info}/METADATA"] = metadata.encode()

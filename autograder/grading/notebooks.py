@@ -9,6 +9,9 @@ from typing import Any
 MAX_SOURCE_CHARACTERS = 2_000_000
 MAX_CELLS = 5_000
 DEFINITION = re.compile(r"^def\s+(\w+)\s*\(", re.MULTILINE)
+_ASKS = re.compile(
+    r"from autograder import worked_solution;?|worked_solution\([\w.'\" ]{0,200}\);?"
+)
 
 
 class CouldNotGrade(Exception):
@@ -57,9 +60,11 @@ def _cell(cell: Any) -> Cell:
     bundles += _part(cell, "attachments", dict).values()
     images = [_text(bundle, kind) for bundle in bundles for kind in ("image/png", "image/jpeg")]
     marks = _part(_part(cell, "metadata", dict), "nbgrader", dict)
+    source = _text(cell, "source").replace("\r\n", "\n")
+    only_asks = not _ASKS.sub("", source).strip()  # for a worked solution: that is no answer
     return Cell(
         _text(cell, "cell_type"),
-        _text(cell, "source").replace("\r\n", "\n"),
+        "" if only_asks else source,
         _text(marks, "grade_id"),
         tuple(filter(None, images)),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from autograder.checking.worked import worked_folder
 from autograder.grading.course_folder import lay_out, only_grader_in, require_own_folder
 from autograder.grading.handout import package_digest, write_handout
 from autograder.grading.history import History, history_path, keep_file, read_history, save_history
@@ -41,11 +42,18 @@ def require_released_checks(out: Path, history: History, stems: set[str]) -> Non
         history.checks[stem] = released.model_copy(update={"package": package_digest()})
 
 
-def release_lessons(out: Path, lessons: Sequence[Lesson]) -> list[str]:
+def release_lessons(
+    out: Path, lessons: Sequence[Lesson], *, with_solutions: bool = False
+) -> list[str]:
     """Returns a remark on each lesson that differs from an earlier release of it here."""
     from autograder.grading.behaviour import checks_of, differences
     from autograder.grading.gradebook import open_gradebook
 
+    if with_solutions and not any(worked_folder().glob("*.json")):
+        raise InputError(
+            "this copy of the course has no worked solutions to hand out. A handout's wheel "
+            "leaves them out: install the whole package, and release from that."
+        )
     remarks = []
     with opened(out) as history:
         for lesson in lessons:
@@ -65,5 +73,5 @@ def release_lessons(out: Path, lessons: Sequence[Lesson]) -> list[str]:
         save_history(out, history)
         lay_out(out, history.lessons(out))
         with open_gradebook(out, history.lessons(out)):
-            write_handout(out, lessons)
+            write_handout(out, lessons, with_solutions=with_solutions)
     return remarks

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from autograder.checking.call import CALLS_LIBRARY, CHANGES_PROFILER, Outcome
+from autograder.checking.worked import READS_SOLUTIONS
 from autograder.grading.sandbox.limits import MB, MEMORY_BYTES
 
 ADVICE = {
@@ -20,8 +21,8 @@ def outcome_from(kind: str, value: Any, source: str) -> Outcome:
         return Outcome("returned", value)
     if kind in ("unanswered", "undefined"):
         return Outcome("unanswered")
-    if kind == "refused" and value == CHANGES_PROFILER:
-        return Outcome("refused", CHANGES_PROFILER)
+    if kind == "refused" and value in (CHANGES_PROFILER, READS_SOLUTIONS):
+        return Outcome("refused", value)
     if kind == "refused":
         name = _quoted(r"own `(\w+)`", str(value), source)
         what = f"the course's own `{name}`" if name else "one of the course's own functions"

@@ -21,6 +21,7 @@ from autograder.grading.lessons import Lesson, course_lessons
 from autograder.grading.sandbox.confine import why_unavailable
 from autograder.grading.sandbox.limits import Limits
 from tools.course import generate
+from tools.course.cells import for_students
 
 SAMPLE = Path(__file__).parent / "sample"
 STEM = "99_sample"
@@ -38,6 +39,7 @@ class Sample:
     def notebook(self, *edits, blank=False):
         """A student's file. They leave the plot undone unless an edit does it: plots are slow."""
         notebook = deepcopy(self.blank if blank else self.solved)
+        notebook.cells = list(filter(for_students, notebook.cells))
         for cell, released in zip(notebook.cells, self.blank.cells, strict=True):
             cell.metadata = deepcopy(released.metadata)
             if "def plot_tokens" in cell.source:

@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from autograder.exercises import tasks_of
 from gpuplan.commands._app import run
 from gpuplan.lengths import Pareto
-from tools.course import faults, public_answers
+from tools.course import faults, public_answers, worked
 from tools.course.cells import checked_task_id
 from tools.course.execute import Execution, executed
 from tools.course.generate import (
@@ -38,6 +38,7 @@ def generate(lessons: Lessons = None) -> None:
     """Write curriculum/ from solutions/."""
     for stem in lesson_stems(lessons or ()):
         write_curriculum(stem)
+        worked.write_worked(stem)
         public_answers.write_public_answers(stem)
 
 
@@ -115,6 +116,8 @@ def _lesson_faults(stem: str, solved: NotebookNode, blank: NotebookNode) -> Iter
     committed = CURRICULUM / f"{stem}.ipynb"
     if not committed.exists() or committed.read_text(encoding="utf-8") != curriculum_text(stem):
         yield "its copy in curriculum/ is out of date: run `make curriculum`"
+    if not worked.are_current(stem):
+        yield "its worked solutions in curriculum/ are out of date: run `make curriculum`"
     if not public_answers.are_current(stem):
         yield "the grader does not know its model answers: run `make curriculum`"
     source = solved_notebook(stem)

@@ -1,6 +1,7 @@
 """A lesson's two notebooks, solved and blank, from its one source."""
 
 import re
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from html import escape
 
@@ -17,8 +18,9 @@ from nbgrader.preprocessors import (
 )
 
 from autograder.checking.task import Task
+from autograder.checking.worked import ASK
 from autograder.exercises import find_task
-from tools.course.cells import DOLLAR, SOLUTION, checked_task_id, for_students
+from tools.course.cells import DOLLAR, SOLUTION, checked_task_id, for_students, worked_cells
 from tools.course.layout import CURRICULUM, SOLUTIONS
 
 KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
@@ -26,14 +28,12 @@ KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language":
 
 def solved_notebook(stem: str) -> NotebookNode:
     """The source as a notebook, with nbgrader's marks and each task's points and hints."""
-    cells = []
-    for cell in jupytext.read(SOLUTIONS / f"{stem}.py", fmt="py:percent").cells:
+    written = jupytext.read(SOLUTIONS / f"{stem}.py", fmt="py:percent").cells
+    for cell in written:
         cell.metadata = _metadata(cell)
         if cell.cell_type == "markdown":
             cell.source = cell.source.replace(r"\$", DOLLAR)
-        cells.append(cell)
-        if task_id := checked_task_id(cell):
-            cells.append(_hints_cell(find_task(task_id)))
+    cells = list(_with_help(stem, written))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"  # jupytext's ids are random
     metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
@@ -81,9 +81,32 @@ def _metadata(cell: NotebookNode) -> NotebookNode:
     return nbformat.from_dict(metadata | {"nbgrader": unmarked | marks | {"schema_version": 3}})
 
 
-def _hints_cell(task: Task) -> NotebookNode:
-    """Each hint is folded inside the one before."""
-    folded = ""
+def _with_help(stem: str, cells: Sequence[NotebookNode]) -> Iterator[NotebookNode]:
+    """The cells, with each task's hints, and a note on how to ask for each worked solution."""
+    unoffered, lesson = dict(worked_cells(cells)), stem.partition("_")[2]
+    for cell in cells:
+        for name in (name for name, one in unoffered.items() if one is cell):
+            offer = _offer("A model answer, with comments", f"{lesson}.{name}")
+            yield new_markdown_cell(offer, metadata={"tags": ["hints"]})
+        yield cell
+        if task_id := checked_task_id(cell):
+            task = find_task(task_id)
+            is_worked = unoffered.pop(task.name, None)
+            yield _hints_cell(task, _offer("Still stuck?", task_id) if is_worked else "")
+
+
+def _offer(summary: str, answer_id: str) -> str:
+    """A class has the same notebooks as everyone, so this is true with or without the solutions."""
+    return (
+        f"<details><summary>{summary}</summary><p>To ask for the worked solution, run this line in "
+        "a new cell. In a class, your instructor decides whether it is included.</p>"
+        f"<pre><code>{ASK.format(answer_id)}</code></pre></details>"
+    )
+
+
+def _hints_cell(task: Task, offer: str) -> NotebookNode:
+    """Each hint is folded inside the one before, and the offer inside the last."""
+    folded = offer
     for number, hint in reversed(list(enumerate(task.hints, start=1))):
         text = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(hint, quote=False))
         summary = f"Hint {number} of 3"

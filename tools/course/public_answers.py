@@ -1,5 +1,6 @@
-"""Checksums of the long model answers, by which the grader tells when one has been pasted in."""
+"""Checksums of model answers and weak samples, by which the grader tells if one is pasted in."""
 
+import re
 from collections.abc import Iterator
 
 from nbformat import NotebookNode
@@ -11,8 +12,10 @@ from autograder.grading.copying import (
     runs_of,
     without_comments,
 )
-from tools.course.cells import SOLUTION
+from tools.course.cells import SOLUTION, worked_cells
 from tools.course.generate import solved_notebook
+
+WEAK_RUNS = 3  # a weak sample is short, but it is prose, which no two people write alike
 
 
 def write_public_answers(stem: str) -> None:
@@ -38,3 +41,8 @@ def _lines(solved: NotebookNode) -> Iterator[str]:
         runs = runs_of(without_comments(answer) if cell.cell_type == "code" else answer, RUN_WORDS)
         if len(runs) >= LONG_RUNS:
             yield " ".join([cell.metadata.nbgrader.grade_id.removesuffix("-answer"), *runs])
+    for name, worked in worked_cells(solved.cells):
+        weak = worked.source.partition("**A weak answer.**")[2].partition("**What it misses.**")[0]
+        runs = runs_of("\n".join(re.findall(r"^>.*", weak, re.MULTILINE)), RUN_WORDS)
+        if len(runs) >= WEAK_RUNS:
+            yield " ".join([name, *runs])

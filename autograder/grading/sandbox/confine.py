@@ -7,10 +7,13 @@ import site
 import struct
 import sys
 import sysconfig
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import autograder
 import gpuplan
+from autograder.checking.worked import worked_folder
 from autograder.grading.sandbox.syscalls import MACHINES, SPECIAL, numbers, seccomp_program
 from gpuplan.resources import data_path
 
@@ -22,8 +25,9 @@ EDIT = READ | WRITE_FILE | TRUNCATE | REMOVE_DIR | REMOVE_FILE | MAKE_DIR | MAKE
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
 
 # What Python's extension modules load, and where libraries look up the machine's size.
+SHARED_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
 SYSTEM = (
-    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache", "/usr/share/zoneinfo"),
+    *("/etc/ld.so.cache", "/usr/share/zoneinfo"),
     *("/etc/localtime", "/dev/urandom", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
     "/proc/self/cgroup",
 )
@@ -48,11 +52,30 @@ def readable_folders() -> list[Path]:
     return [Path(folder).resolve() for folder in python + course]
 
 
+@cache
+def reading_rights() -> dict[Path, int]:
+    """For the readable folders, less the worked solutions that an installed wheel has in them."""
+    hidden = worked_folder().resolve()
+    folders = {*readable_folders(), *(Path(path).resolve() for path in SHARED_LIBRARIES)}
+    return dict(right for folder in folders for right in _all_but(hidden, folder))
+
+
+def _all_but(hidden: Path, path: Path) -> Iterator[tuple[Path, int]]:
+    """Landlock can only allow. So each folder above `hidden` is allowed one entry at a time."""
+    if not (hidden.is_relative_to(path) and hidden.exists()):
+        yield path, READ
+    elif path != hidden:
+        yield path, READ_DIR
+        for entry in path.iterdir():
+            if not entry.is_symlink():  # a rule for a link would allow whatever it leads to
+                yield from _all_but(hidden, entry)
+
+
 def confine(scratch: Path) -> None:
     """From here on this process can write only in `scratch`, and reach no other process."""
     _prctl(PR_SET_PDEATHSIG, 9)
     _prctl(PR_SET_NO_NEW_PRIVS, 1)
-    rights = dict.fromkeys([*readable_folders(), *map(Path, SYSTEM)], READ)
+    rights = reading_rights() | dict.fromkeys(map(Path, SYSTEM), READ)
     _restrict_files(rights | {scratch: EDIT, Path(os.devnull): EDIT})
     _drop_capabilities()
     program = seccomp_program(platform.machine(), os.getpid())

@@ -26,9 +26,10 @@ from traitlets.config import Config
 import autograder
 from autograder.checking.call import Refused, call_answer
 from autograder.checking.plain import to_plain
+from autograder.checking.worked import seal
 from autograder.exercises import find_task
 from autograder.grading.sandbox import limits
-from autograder.grading.sandbox.confine import confine
+from autograder.grading.sandbox.confine import confine, reading_rights
 from autograder.grading.sandbox.pictures import png_of
 from gpuplan.readers.nodes import load_node
 from gpuplan.simulator import serving
@@ -55,6 +56,7 @@ def warmed_shell(imports: Sequence[str], data: Mapping[str, Sequence[str]]) -> I
                 made = {n: v for n, v in names.items() if n not in before or v is not before[n]}
                 _prepared[edition, number] = made
     serving.serve([0], [1], [1], load_node("lesson"))  # loads or writes Numba's cache
+    reading_rights()
     figure, axes = plt.subplots()
     axes.loglog([1, 100], label="fonts")
     png_of(figure)
@@ -72,6 +74,7 @@ def warmed_shell(imports: Sequence[str], data: Mapping[str, Sequence[str]]) -> I
 def serve(channel: int, shell: Any, scratch: Path, *, confined: bool) -> None:
     """Shut this process in, then answer the grader's requests until it is killed."""
     _isolate(channel, scratch)
+    seal()
     kernel = Kernel(shell)
     try:
         if confined:

@@ -29,6 +29,9 @@ def token_stats(tokens):
 # %%
 check("sample.token_stats")
 
+# %% [markdown] tags=["worked"]
+# The mean shares out all the tokens.
+
 
 # %%
 def running_total(tokens):
@@ -87,6 +90,16 @@ with with_answers():
 # ### BEGIN SOLUTION
 # A few long requests pull it up.
 # ### END SOLUTION
+
+# %% [markdown] tags=["worked"]
+# **Why it is strong.** It names the cause.
+#
+# **A weak answer.**
+#
+# > The mean is above the median because the median is below the mean, as anyone can see who looks
+# > at the two figures that the notebook printed for us a little further up.
+#
+# **What it misses.** Any cause.
 
 # %% [markdown]
 # That is the end of the sample lesson.
