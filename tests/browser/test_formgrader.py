@@ -14,6 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from autograder.grading.lessons import course_lessons
+from tools.course.cells import for_students
 from tools.course.generate import solved_notebook
 
 pytestmark = pytest.mark.browser
@@ -46,7 +47,7 @@ def test_marking_in_formgrader_changes_the_exported_grade(page, tmp_path):
     for cell in notebook.cells:
         if cell.metadata.get("nbgrader", {}).get("grade_id") == written.name:
             cell.source = f"The peak decides the fleet. {SCRIPT}"
-    notebook.cells = [c for c in notebook.cells if "held" not in c.metadata.get("tags", ())]
+    notebook.cells = list(filter(for_students, notebook.cells))
     (tmp_path / "in").mkdir()
     nbformat.write(notebook, tmp_path / "in/byronada_101_5_work.ipynb")
     (tmp_path / "canvas.csv").write_text('Student,ID,Section,A (1)\n"Byron, Ada",101,X,\n')

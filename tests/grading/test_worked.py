@@ -48,7 +48,8 @@ def shown(monkeypatch):
 def test_the_line_in_the_notebook_shows_what_the_notebook_lacks(sample, installed, shown):
     given = "\n".join(cell.source for cell in sample.blank.cells)
     for name in ("token_stats", "the_reason"):
-        assert (line := worked.ASK.format(f"sample.{name}")) in given
+        line = worked.ASK.format(f"sample.{name}")
+        assert line in given
         exec(line, {})
     task, written = shown
     assert f"def token_stats(tokens):\n    {RIGHT_STATS}\n```" in task
