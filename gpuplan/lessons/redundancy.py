@@ -1,12 +1,15 @@
 """Figures for lesson 07."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from gpuplan import redundancy
+from gpuplan.growth import DAYS_PER_MONTH
 from gpuplan.lessons import _example_fleet as example
 from gpuplan.plots import colours
-from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes
+from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes, new_figure
 from gpuplan.redundancy import Scheme
 from gpuplan.simulator.serving import Failure
 from gpuplan.slo import SLO, meets
@@ -23,6 +26,84 @@ from gpuplan.worked_example import (
 NEEDED_NODES = example.SIZING.at_utilization
 FLEET_NODES = example.SIZING.with_spares
 FAILURE_S, DURATION_S, WINDOW_S = 60, 240, 10
+YEAR_DAYS = 12 * DAYS_PER_MONTH
+
+
+def sharing_the_load() -> Plot:
+    """Six nodes in two zones: all up, with one node lost, and with one zone lost."""
+    places, peak_rps = np.array([0, 1, 2, 3.6, 4.6, 5.6]), 50
+    cases = {"All six\nare up": 0, "One node\nis lost": 1, "Zone B\nis lost": 3}
+    figure = new_figure("When nodes are lost, the others take their requests", 4.4)
+    panels, loads = figure.subplots(len(cases), sharex=True), []
+    for axes, (name, lost) in zip(panels, cases.items(), strict=True):
+        up = len(places) - lost
+        load = redundancy.survivor_utilization(peak_rps, CAPACITY_RPS, up)
+        axes.bar(places[:up], load, color=colours.FLEET if load <= 1 else colours.LIMIT)
+        axes.bar(places[:up], 1, fill=False, edgecolor=colours.INK)
+        axes.bar(places[up:], 1, fill=False, edgecolor=colours.GREY, linestyle=":")
+        for node, x in enumerate(places):
+            text, ink = (f"{load:.0%}", "white") if node < up else ("lost", colours.GREY)
+            axes.text(x, 0.3, text, color=ink, ha="center", va="center", weight="bold")
+        axes.set(ylim=(0, 1.25), yticks=[0.5], yticklabels=[name])
+        axes.tick_params(length=0, pad=8)
+        axes.spines[:].set_visible(False)
+        axes.grid(visible=False)
+        loads.append(load)
+    label_point(panels[0], places[0], 1, "Capacity", colours.INK, (0, 2))
+    panels[-1].set_xticks(places[[1, 4]], ["Zone A", "Zone B"])
+    return Plot(
+        figure,
+        source="formula",
+        caption=f"Six nodes share {peak_rps} requests/s. Each box is one node's capacity of "
+        f"{CAPACITY_RPS} requests/s, and the bar in it is that node's load.",
+        alt=f"Three rows of six nodes. With all up, each is {loads[0]:.0%} full. With one lost, "
+        f"the rest are {loads[1]:.0%} full. With a zone of three lost, the rest overflow, at "
+        f"{loads[2]:.0%}.",
+    )
+
+
+def repairs(
+    nodes: int, days_between_failures: float, repair_hours: float, seed: int, days: float
+) -> list[list[tuple[float, float]]]:
+    """For each node, the days on which its repairs start and end. Failures come at random."""
+    rng, repair_days = np.random.default_rng(seed), repair_hours / 24
+    most = math.ceil(2 * days / days_between_failures) + 30
+    cycles = rng.exponential(days_between_failures, (nodes, most)) + repair_days
+    return [[(end - repair_days, end) for end in ends[ends <= days]] for ends in cycles.cumsum(1)]
+
+
+def hours_with_any_down(spans: list[list[tuple[float, float]]]) -> float:
+    """Time in which several nodes are down counts once."""
+    days, counted_to = 0.0, 0.0
+    for start, end in sorted(span for node in spans for span in node):
+        days += max(0, end - max(start, counted_to))
+        counted_to = max(counted_to, end)
+    return 24 * days
+
+
+def year_of_failures(
+    nodes: int, days_between_failures: float, repair_hours: float, seed: int
+) -> Plot:
+    """Each node's repairs through one year, and all of them on one line."""
+    spans = repairs(nodes, days_between_failures, repair_hours, seed, YEAR_DAYS)
+    failures, hours = sum(map(len, spans)), hours_with_any_down(spans)
+    title = f"In this simulated year, {failures} failures leave a node down for {hours:,.0f} hours"
+    figure, axes = new_axes(title, "Day of the year", "", height_in=3.6)
+    for row, node_spans in enumerate(spans, start=1):
+        bars = [(start, end - start) for start, end in node_spans]
+        axes.broken_barh(bars, (row - 0.4, 0.8), color=colours.FLEET, linewidth=0.5)
+        axes.broken_barh(bars, (nodes + 1.5, 2), color=colours.LIMIT, linewidth=0.5)
+    axes.set_yticks([1, nodes, nodes + 2.5], ["Node 1", f"Node {nodes}", "Any node"])
+    axes.set(xlim=(0, YEAR_DAYS), ylim=(nodes + 4, 0))
+    axes.grid(visible=False)
+    return Plot(
+        figure,
+        source="simulated, on assumed rates",
+        caption=f"Each mark is one repair of {repair_hours:g} hours. The bottom row gathers the "
+        "marks of all the nodes. One year differs from the long-run mean by luck.",
+        alt=f"Timeline of {nodes} nodes, each with a few short repairs. Together they have "
+        f"{failures}, spread through the whole year.",
+    )
 
 
 def cost_of_spares(down_share: float, chance_enough: float) -> Plot:
@@ -110,7 +191,7 @@ def goodput_through(losses: dict[int, list[pd.DataFrame]]) -> Plot:
         figure,
         source="simulated",
         caption=f"{FLEET_NODES} nodes at {PEAK_RPS} requests/s, in {WINDOW_S} s windows. "
-        f"Lines are the median of five seeds and bands their range. The SLO is {SLO()}. "
+        f"Lines are the median of five runs, and bands their range. The SLO is {SLO()}. "
         f"{example.FITTED}",
         alt="Line chart of goodput against time. From a minute after the loss it is "
         + ", ".join(f"{share:.0%} with {lost} lost" for lost, share in later.items())
@@ -135,7 +216,8 @@ def interrupted(losses: dict[int, list[pd.DataFrame]]) -> Table:
     return Table(
         pd.DataFrame(rows),
         source="simulated",
-        caption="The same runs, as medians over the seeds. Utilization is by formula.",
+        caption="The same runs as in the figure. Each entry is the median of five runs, except "
+        "that utilization is by formula.",
         formats={
             "Utilization on paper": "{:.0%}",
             "Longest stall (s)": "{:.1f}",
@@ -156,7 +238,7 @@ def sliders(alpha: float, floor: float) -> Sliders:
             Choice("peak_rps", "Peak (requests/s)", (70, 100, 130, 169, 200, 260), PEAK_RPS),
         ],
         source="formula, on a simulated capacity",
-        caption=f"The fleet was bought for N = {NEEDED_NODES}. {example.SLIDER_CAPTION}",
+        caption=f"The fleet stays as it was bought, for N = {NEEDED_NODES}. {example.SLIDER_CAPTION}",
     )
 
 
