@@ -117,7 +117,7 @@ reveal(
     no_spare_hours,
     "hours",
     figure=show.year_of_failures(15, days_between_failures=60, repair_hours=12, seed=seed),
-    tempting=(72, "That is one node's time down, but the nodes fail on different days."),
+    tempting=show.TEMPTING_HOURS,
 )
 
 # %% [markdown]
@@ -335,12 +335,7 @@ assert round(500 * down) == 4
 can_lose = show.losses_survived(fleet_nodes=16, peak_rps=130, capacity_rps=14)
 
 predicted_nodes = ...
-reveal(
-    predicted_nodes,
-    can_lose,
-    "nodes",
-    tempting=(1, "Losing more than one leaves the fleet short, but short is not over capacity."),
-)
+reveal(predicted_nodes, can_lose, "nodes", tempting=show.TEMPTING_NODES)
 
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>

@@ -11,8 +11,11 @@ from gpuplan import forecast, growth
 from gpuplan.growth import WEEKS_PER_MONTH, Timeline
 from gpuplan.lengths import CONTEXT_LIMIT_TOKENS, PLANNING_PROMPTS
 from gpuplan.lessons import _example_fleet as example
+from gpuplan.plan.fleet import Plan
+from gpuplan.plan.schedule import make_schedule
 from gpuplan.plots import colours
-from gpuplan.plots.style import Plot, label_point, new_axes
+from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes
+from gpuplan.readers.plans import lesson_inputs
 from gpuplan.widgets.marks import Divider, Frame, Level, Line, Mark, Scale
 from gpuplan.widgets.sliders import Choice, Sliders
 from gpuplan.widgets.tables import Table
@@ -29,6 +32,109 @@ from gpuplan.worked_example import (
 TODAY = date(2027, 1, 4)
 FLEET_NODES = example.SIZING.nodes
 WEEKS = Scale("Weeks from today", -20, 52)
+TEMPTING_MONTHS = (3.75, "That is 30% divided by 8%, but each month adds more than the last.")
+TEMPTING_DAYS = (48, "That is when the nodes are needed, and they take time to arrive.")
+
+
+def ordering_ahead() -> Plot:
+    """A small service's peak rising to its limit, and the order that lifts the limit in time."""
+    peak_rps, rate, limits_rps, lead_weeks, safety_weeks = 50, 0.06, (75, 105), 12, 6
+    need_week = WEEKS_PER_MONTH * growth.months_until(
+        limits_rps[0], peak_rps=peak_rps, growth_per_month=rate
+    )
+    arrival_week = need_week - safety_weeks
+    order_week, weeks = arrival_week - lead_weeks, np.arange(41)
+    peaks_rps = _peaks_rps(peak_rps, rate, weeks)
+    figure, axes = new_axes(
+        "Nodes must be ordered while the fleet still has room",
+        "Weeks from today",
+        "Requests/s",
+    )
+    axes.plot(weeks, peaks_rps, color=colours.DEMAND)
+    corners = [0, arrival_week, arrival_week, weeks[-1]]
+    axes.plot(corners, np.repeat(limits_rps, 2), color=colours.FLEET)
+    axes.hlines(limits_rps[0], arrival_week, need_week, colours.FLEET, ":")
+    axes.plot(need_week, limits_rps[0], "o", color=colours.INK)
+    label_point(axes, 0, limits_rps[0], "The fleet's limit", colours.FLEET)
+    label_point(axes, 0, peak_rps, "The peak", colours.DEMAND, (5, -4))
+    label_point(axes, arrival_week, limits_rps[1], "New nodes arrive", colours.FLEET)
+    for week, text, side in (order_week, "Order date", -4), (need_week, "Need date", 4):
+        axes.vlines(week, 0, limits_rps[0], colours.INK, "--", linewidth=1)
+        label_point(axes, week, 12, text, colours.INK, (side, 0))
+    for start, end, text, colour in (
+        (order_week, arrival_week, "Lead time", colours.SKY),
+        (arrival_week, need_week, "Safety", colours.ORANGE),
+    ):
+        axes.barh(12, end - start, 14, left=start, color=colour, alpha=0.5)
+        axes.text((start + end) / 2, 12, text, ha="center", va="center")
+    axes.set(xlim=(0, weeks[-1]), ylim=(0, 122))
+    axes.grid(visible=False)
+    return Plot(
+        figure,
+        source="formula",
+        caption=f"A made-up service, smaller than ours, that grows {rate:.0%} a month.",
+        alt=f"The peak rises from {peak_rps} requests/s and reaches the fleet's limit of "
+        f"{limits_rps[0]} in week {need_week:.0f}. Nodes ordered in week {order_week:.0f} arrive "
+        f"in week {arrival_week:.0f}, and lift the limit to {limits_rps[1]}.",
+    )
+
+
+def launch_history(seed: int) -> NDArray[np.float64]:
+    """A synthetic service's weekly peaks. Its growth goes from 3% to 22% a month in week 24."""
+    months = (np.arange(37) - 24) / WEEKS_PER_MONTH
+    trend_rps = 80 * np.where(months < 0, 1.03, 1.22) ** months
+    return trend_rps * np.random.default_rng(seed).lognormal(0, 0.01, len(months))
+
+
+def one_line_through(weekly_peaks_rps: NDArray[np.float64]) -> Plot:
+    """A history, the one trend that fits it best, and each week's gap from that trend."""
+    fit, weeks = forecast.fit_growth(weekly_peaks_rps), np.arange(len(weekly_peaks_rps))
+    trend_rps = _peaks_rps(fit.peak_rps, fit.growth_per_month, weeks - weeks[-1])
+    figure, axes = new_axes(
+        f"One line says {fit.growth_per_month:.0%} a month, and is wrong at both ends",
+        "Week of the history",
+        "Peak (requests/s)",
+        height_in=3.4,
+    )
+    axes.vlines(weeks, trend_rps, weekly_peaks_rps, colours.GREY, linewidth=1)
+    axes.plot(weeks, trend_rps, color=colours.INK, linewidth=1.2)
+    axes.plot(weeks, weekly_peaks_rps, "o", color=colours.DEMAND)
+    label_point(axes, weeks[20], trend_rps[20], "Fitted line", colours.INK, (-4, 4))
+    label_point(axes, weeks[-2], weekly_peaks_rps[-2], "Weekly peaks", colours.DEMAND, (-8, 0))
+    format_ticks(axes.yaxis, log=True)
+    axes.set_yticks(range(60, int(weekly_peaks_rps.max()) + 10, 20))
+    return Plot(
+        figure,
+        source="simulated",
+        caption="A synthetic history with little noise. On this scale, steady growth is a "
+        "straight line. The grey strokes are the gaps.",
+        alt="Weekly peaks that rise slowly and then fast. One straight line passes below the "
+        "early peaks, above the middle ones and well below the latest.",
+    )
+
+
+def orders(horizon_months: float) -> Table:
+    """The example's orders over twelve months, as `gpuplan plan` schedules them."""
+    inputs = lesson_inputs().varied(
+        today=TODAY, current_nodes=FLEET_NODES, headroom=None, horizon_months=horizon_months
+    )
+    rows = [
+        {
+            "Order on": order.placed,
+            "Peak that day (requests/s)": order.plan.inputs.peak_rps,
+            "Nodes ordered": order.nodes,
+            "They arrive": order.arrives,
+            "Fleet then": order.fleet_nodes,
+        }
+        for order in make_schedule(Plan(inputs, CAPACITY_RPS)).orders
+    ]
+    return Table(
+        pd.DataFrame(rows),
+        source="formula, on assumed growth",
+        caption=f"Starting from {FLEET_NODES} nodes, with growth of {GROWTH_PER_MONTH:.0%} a month "
+        f"and a horizon of {horizon_months:g} months.",
+        formats={"Peak that day (requests/s)": "{:.0f}"},
+    )
 
 
 def history(weekly_peaks_rps: NDArray[np.float64], fit: forecast.GrowthFit) -> Plot:
@@ -83,7 +189,8 @@ def early_and_late(need_weeks: NDArray[np.float64], **prices: float) -> Plot:
     return Plot(
         figure,
         source="formula, on assumed prices",
-        caption="Each cost is the mean over all the need dates.",
+        caption="Each cost is the mean over all the need dates. The solid line is the sum of the "
+        "other two.",
         alt=f"Line chart of mean cost against arrival week. It falls from ${total[0]:,.0f} "
         f"thousand to ${least:,.0f} thousand at week {best_week:.0f}, then climbs to "
         f"${total[-1]:,.0f} thousand eight weeks later.",
@@ -128,10 +235,10 @@ def sliders(alpha: float, floor: float) -> Sliders:
             Choice(
                 "growth_percent",
                 "Growth (% a month)",
-                range(-4, 21, 2),
+                (-4, 0, 5, 8, 11, 20),
                 round(100 * GROWTH_PER_MONTH),
             ),
-            Choice("lead_time_weeks", "Lead time (weeks)", range(0, 37, 4), LEAD_TIME_WEEKS),
+            Choice("lead_time_weeks", "Lead time (weeks)", (0, 4, 8, 12, 24, 36), LEAD_TIME_WEEKS),
         ],
         source="simulated capacity, with dates by formula",
         caption=f"Today is {TODAY}, the fleet is {FLEET_NODES} nodes, and safety is "

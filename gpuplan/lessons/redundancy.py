@@ -27,6 +27,8 @@ NEEDED_NODES = example.SIZING.at_utilization
 FLEET_NODES = example.SIZING.with_spares
 FAILURE_S, DURATION_S, WINDOW_S = 60, 240, 10
 YEAR_DAYS = 12 * DAYS_PER_MONTH
+TEMPTING_HOURS = (72, "That is one node's time down, but the nodes fail on different days.")
+TEMPTING_NODES = (1, "Losing a second node leaves the fleet short, but still within its capacity.")
 
 
 def sharing_the_load() -> Plot:

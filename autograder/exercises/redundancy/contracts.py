@@ -126,14 +126,8 @@ CHEAPEST_FLEET = Task(
         Mistake(
             "fewest nodes",
             _choosing(by=lambda offer: offer.nodes),
-            "That takes the quickest repairs, which need the fewest nodes. Those nodes are "
-            "dearer, so compare what each whole fleet costs.",
-        ),
-        Mistake(
-            "priced only the spares",
-            _choosing(by=lambda offer: offer.spares * offer.usd_per_node),
-            "That compares the cost of the spares alone. A contract's price is paid for every "
-            "node in the fleet.",
+            "That always takes the quickest repairs, which need the fewest spares. Their higher "
+            "price is paid on every node, so compare what each whole fleet costs.",
         ),
         Mistake(
             "dearest fleet",
