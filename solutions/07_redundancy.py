@@ -6,8 +6,8 @@
 # copy of everything. The first proposal is 16 nodes and the second is 30. Which do you buy?
 #
 # You will work out how often nodes go missing, watch a fleet lose some at its busiest moment, and
-# find a choice between the two proposals. This lesson takes about 90 minutes, in two sittings.
-# Allow up to 145 if Python or the subject is new to you.
+# find a choice between the two proposals. This lesson takes about 100 minutes, in two sittings.
+# Allow up to 160 if Python or the subject is new to you.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start
@@ -271,8 +271,9 @@ check("redundancy.cheapest_fleet")
 
 # %%
 with with_answers():
-    for hours in (200, 9, 1):
-        print(f"Hours short a year, at most {hours}:", cheapest_fleet(15, 60, offered, hours))
+    for name, terms in offered.items():  # each contract by itself, for 9 hours short a year
+        _, nodes = cheapest_fleet(15, 60, {name: terms}, 9)
+        print(f"{name}: {nodes} nodes, for ${nodes * terms['usd_per_node']:,} a year")
 
 # %% [markdown]
 # ### Large fleets need a smaller share of spares

@@ -6,8 +6,8 @@
 # Finance would like to leave the next order until the summer. Can it wait?
 #
 # You will read a growth rate from a history, turn it into an order with a date and a size, and put
-# a price on being early and on being late. This lesson takes about 120 minutes, in three sittings.
-# Allow up to 190 if Python or the subject is new to you.
+# a price on being early and on being late. This lesson takes about 115 minutes, in three sittings.
+# Allow up to 185 if Python or the subject is new to you.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start

@@ -89,7 +89,7 @@ def year_of_failures(
     """Each node's repairs through one year, and all of them on one line."""
     spans = repairs(nodes, days_between_failures, repair_hours, seed, YEAR_DAYS)
     failures, hours = sum(map(len, spans)), hours_with_any_down(spans)
-    title = f"In this simulated year, {failures} failures leave a node down for {hours:,.0f} hours"
+    title = f"In one simulated year, some node is down for {hours:,.0f} hours"
     figure, axes = new_axes(title, "Day of the year", "", height_in=3.6)
     for row, node_spans in enumerate(spans, start=1):
         bars = [(start, end - start) for start, end in node_spans]
@@ -240,7 +240,7 @@ def sliders(alpha: float, floor: float) -> Sliders:
             Choice("peak_rps", "Peak (requests/s)", (70, 100, 130, 169, 200, 260), PEAK_RPS),
         ],
         source="formula, on a simulated capacity",
-        caption=f"The fleet stays as it was bought, for N = {NEEDED_NODES}. {example.SLIDER_CAPTION}",
+        caption=f"The fleet was bought for N = {NEEDED_NODES}. {example.SLIDER_CAPTION}",
     )
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from numpy.random import Generator
 
-from autograder.checking.call import arguments_for
 from autograder.checking.task import EdgeCase, Inputs, Mistake, Probe, Task
 from autograder.exercises.growth_and_lead_time.rates import draw_notice
 from gpuplan import growth
@@ -67,13 +66,18 @@ def _leaving_out(*names: str) -> Callable[..., int]:
     return _misreading(**dict.fromkeys(names, lambda _: 0))
 
 
-def _with_month_of(length: float, inputs: Inputs) -> int:
-    sizing = _sizing(lambda rate, months: growth.growth_factor(rate, months / length))
-    return sizing(**arguments_for(inputs))
+def _when_rounded(sign: int, inputs: Inputs) -> int:
+    """The order if the month, the peak and the headroom were all rounded one way."""
+
+    def fleet_for(peak_rps: float, headroom: float) -> int:
+        return _fleet_for(peak_rps + sign * 0.5, headroom + sign * 0.005)
+
+    sizing = _sizing(lambda rate, months: growth.growth_factor(rate, months * (1 + sign * 0.02)))
+    return sizing(**{**inputs, "fleet_for": fleet_for})
 
 
 def _draw_order(rng: Generator) -> Inputs:
-    """Redrawn until a month of 30 days, or of 31, would give the same order."""
+    """Redrawn until a month of 30 days, or rounding on the way, would give the same order."""
     while True:
         notice = draw_notice(rng)
         in_service, on_order = int(rng.integers(12, 36)), int(rng.integers(0, 6))
@@ -94,7 +98,7 @@ def _draw_order(rng: Generator) -> Inputs:
             "nodes_in_service": in_service,
             "nodes_on_order": on_order,
         }
-        if _with_month_of(0.98, inputs) == _with_month_of(1.02, inputs):
+        if _when_rounded(-1, inputs) == _when_rounded(1, inputs):
             return inputs
 
 
@@ -224,6 +228,11 @@ NODES_TO_ORDER = Task(
             "added the nodes on order",
             _misreading(nodes_on_order=lambda given: -given["nodes_on_order"]),
             "That adds the nodes on order. They will be yours, so they make this order smaller.",
+        ),
+        Mistake(
+            "waited whole months",
+            _sizing(wait_months=lambda days: round(max(0, days) / DAYS_PER_MONTH)),
+            "That rounds the time until the order to whole months. Keep the part of a month.",
         ),
     ],
     hints=(
