@@ -5,15 +5,11 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 MDBOOK_VERSION := 0.5.2
 MDBOOK := build/mdbook-$(MDBOOK_VERSION)/bin/mdbook
 PROXY := build/proxy/node_modules/.bin/configurable-http-proxy
-LAB_SETTINGS := .venv/share/jupyter/lab/settings
-NO_POP_UPS := {"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}
 
 .PHONY: lab setup check lint test lessons curriculum tables book browser-check hub-check lowest demo-class bench lock
 
 lab: .venv/lab-ready
-	$(BIN)/gpuplan init my-course
-	@mkdir -p $(LAB_SETTINGS) && echo '$(NO_POP_UPS)' > $(LAB_SETTINGS)/overrides.json
-	cd my-course && PATH="$(CURDIR)/$(BIN):$$PATH" jupyter lab --allow-root $(LAB_FLAGS) 00_start_here.ipynb
+	$(BIN)/gpuplan lab my-course -- $(LAB_FLAGS)
 
 setup: .venv/dev-ready
 

@@ -12,3 +12,8 @@ def data_path(name: str) -> Path:
 def curriculum_notebooks() -> list[Path]:
     """The students' notebooks, in course order."""
     return sorted(Path(str(files("gpuplan.curriculum"))).glob("*.ipynb"))
+
+
+def curriculum_sheets() -> list[Path]:
+    """The glossary and the formula sheet, as they stand beside the notebooks."""
+    return sorted(Path(str(files("gpuplan.curriculum"))).glob("*.md"))

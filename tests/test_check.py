@@ -229,7 +229,7 @@ def test_check_always_returns_a_plain_float(task_id, function, points, says, mon
 def test_with_answers_waits_for_an_unanswered_task_but_hides_no_other_error(capsys):
     with with_answers():
         unanswered(1, 1)
-    assert "uses your answers" in capsys.readouterr().out
+    assert "needs `unanswered`" in capsys.readouterr().out
     with pytest.raises(ZeroDivisionError), with_answers():
         divmod(1, 0)
 

@@ -36,7 +36,7 @@ def test_init_on_a_full_disk_leaves_whole_notebooks_and_finishes_later(tmp_path)
     assert full.stderr == f"Error: {tmp_path / second.name}: File too large\n"
     assert contents(tmp_path.iterdir()) == contents([first])
     assert gpuplan_command("init", tmp_path).returncode == 0
-    assert contents(tmp_path.iterdir()) == contents(lessons)
+    assert contents(tmp_path.glob("*.ipynb")) == contents(lessons)
 
 
 def test_init_keeps_a_notebook_that_is_cut_off_and_says_so(tmp_path):

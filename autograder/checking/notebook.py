@@ -3,8 +3,10 @@
 import inspect
 import re
 import sys
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
@@ -14,20 +16,28 @@ STYLE = "border-left:4px solid {};padding:2px 10px;max-width:700px"
 PASSED, FAILED, WAITING = GREEN, VERMILION, "#999999"
 
 
+@dataclass(frozen=True)
+class LastCheck:
+    function: object
+    points: float
+    answered: bool
+
+
+LAST_CHECKS: dict[str, LastCheck] = {}  # by task id, for the lesson's score
+
+
 def check(task_id: str) -> float:
     """Try the student's function on fresh inputs, show feedback, and return the points.
 
     nbgrader gives no marks after an error or anything on stderr, and full marks for a last
     value that is not a number. So this never raises, and always returns a float.
     """
-    caller = inspect.currentframe()
     try:
-        assert caller and caller.f_back
-        points, lines, colour = _check(task_id, caller.f_back.f_globals)
+        points, lines, colour = _check(task_id, notebook_namespace())
     except (Exception, KeyboardInterrupt) as error:
         points, colour = 0.0, WAITING
         lines = [f"The check {task_id!r} could not run ({error!r}). Run this cell again."]
-    _show(lines, colour)
+    show_box(lines, colour)
     return points
 
 
@@ -36,11 +46,26 @@ def with_answers() -> Iterator[None]:
     """Run a block that uses the student's functions, or say in one line that it must wait."""
     try:
         yield
-    except NotImplementedError:
-        _show(["This cell uses your answers above. Run it again once they pass."], WAITING)
+    except NotImplementedError as error:
+        show_box([_what_is_unwritten(error)], WAITING)
     except Exception as error:
         error.add_note("This cell uses your answers above. Do their checks pass?")
         raise
+
+
+def notebook_namespace() -> dict[str, Any]:
+    """The variables of the cell that called the function which calls this one."""
+    frame = inspect.currentframe()
+    assert frame and frame.f_back and frame.f_back.f_back
+    return frame.f_back.f_back.f_globals
+
+
+def _what_is_unwritten(error: NotImplementedError) -> str:
+    """A plot or a written answer has no check, so every check may pass while a cell still waits."""
+    name = traceback.extract_tb(error.__traceback__)[-1].name
+    if name == "<module>":
+        return "Write your answer in this cell, in place of `raise NotImplementedError`."
+    return f"This cell needs `{name}`, which is not written yet. Write it, run its cell, then this."
 
 
 def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str], str]:
@@ -61,6 +86,7 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
         np.random.default_rng(),
         str(namespace.get("STUDENT_ID", "")),
     )
+    LAST_CHECKS[task_id] = LastCheck(function, verdict.points, verdict.answered)
     if not verdict.answered:
         advice = "Replace its `raise NotImplementedError` line, then run its cell and this one."
         return 0.0, [f"`{task.name}` is not answered yet. {advice}"], WAITING
@@ -76,7 +102,7 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
     return verdict.points, lines, FAILED
 
 
-def _show(lines: list[str], colour: str) -> None:
+def show_box(lines: list[str], colour: str) -> None:
     text = "\n".join(lines)
     if "IPython" not in sys.modules:  # a script or a browser, which has no notebook to draw in
         print(text)

@@ -13,6 +13,7 @@ from pathlib import Path
 from autograder.checking.worked import FOLDER_NAME
 from autograder.grading.lessons import PAST_LESSONS, Lesson
 from autograder.grading.records import save
+from gpuplan.resources import curriculum_sheets
 
 PACKAGES = ("autograder", "gpuplan", "gpuplan.curriculum", "gpuplan.data")
 WHEEL = "Wheel-Version: 1.0\nGenerator: autograder\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -23,10 +24,11 @@ You need Python 3.11 or newer. In this folder, run:
 ```sh
 python3 -m venv .venv
 .venv/bin/python -m pip install {wheel}
-.venv/bin/python -m jupyterlab {first}
+.venv/bin/gpuplan lab .
 ```
 
-On Windows, write `py` for `python3` and `.venv\\Scripts\\python` for `.venv/bin/python`.
+On Windows, write `py` for `python3` and `.venv\\Scripts\\` for `.venv/bin/`.
+The last line opens JupyterLab. Next time, it is all that you need.
 
 Hand in each saved notebook (the `.ipynb` file) and nothing else. Its name does not matter.
 Your functions will be tried on new inputs, with no network and none of your own files.
@@ -38,8 +40,9 @@ def write_handout(out: Path, lessons: Sequence[Lesson], *, with_solutions: bool)
     name = f"gpuplan-{distribution('gpuplan').version}"
     wheel = f"{name}-py3-none-any.whl"
     contents = {lesson.file_name: lesson.content for lesson in lessons}
+    contents |= {sheet.name: sheet.read_bytes() for sheet in curriculum_sheets()}
     contents[wheel] = _wheel(f"{name}.dist-info", lessons, with_solutions)
-    contents["README.md"] = README.format(wheel=wheel, first=lessons[0].file_name).encode()
+    contents["README.md"] = README.format(wheel=wheel).encode()
     for earlier in (out / "handout").glob("[0-9][0-9]_*.ipynb"):
         released = (out / "source").glob(f"*/{earlier.name}")
         ours = earlier.read_bytes() in map(Path.read_bytes, released)

@@ -1,34 +1,30 @@
 """`gpuplan init`: the student's own copy of the lessons."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gpuplan.files import write_whole
-from gpuplan.resources import curriculum_notebooks
+from gpuplan.commands._typed import typed_command
 
 
-def init(folder: Annotated[Path, typer.Argument(help="Where your copy goes.")]) -> None:
-    """Copy the lessons into a folder. A notebook that is already there is never touched."""
-    notebooks, added = curriculum_notebooks(), 0
-    for notebook in notebooks:
-        copy = folder / notebook.name
-        if not copy.exists():
-            write_whole(copy, notebook.read_bytes())
-            added += 1
-        elif _is_damaged(copy):
-            print(f"{copy} is damaged, perhaps cut off. Rename it, then run this command again.")
-    print(f"Added {added} of {len(notebooks)} lessons to {folder}.")
-    if added < len(notebooks):
-        print("The rest were already there, and were left alone. For a fresh copy, rename yours.")
-    print(f"Start with {folder / notebooks[0].name} in JupyterLab.")
+def init(
+    folder: Annotated[Path, typer.Argument(help="Where your copy goes.")],
+    update: Annotated[
+        bool,
+        typer.Option(
+            "--update",
+            help="Bring your lessons up to date. Your work is carried over, and the old files "
+            "are kept.",
+        ),
+    ] = False,
+) -> None:
+    """Copy the lessons into a folder. Without --update, no notebook there is touched."""
+    from gpuplan.student.folder import add_lessons, update_due, update_lessons
 
-
-def _is_damaged(notebook: Path) -> bool:
-    try:
-        json.loads(notebook.read_bytes())
-    except ValueError:
-        return True
-    return False
+    for line in add_lessons(folder):
+        print(line)
+    due = update_due(folder, typed_command("init", str(folder), "--update"))
+    for line in update_lessons(folder) if update else due:
+        print(line)
+    print(f"Open your lessons with: {typed_command('lab', str(folder))}")

@@ -13,6 +13,14 @@ from gpuplan.widgets.marks import Frame, Scale
 
 ALPHA_RANGE = (0.8, 3.0)
 FLOOR_RANGE_TOKENS = (32, 1024)
+# Where a label beside its track would leave the track no room, the label goes above it.
+NARROW = """<style>
+.gpuplan-sliders { container-type: inline-size }
+@container (max-width: 540px) {
+  .gpuplan-sliders .widget-slider { flex-wrap: wrap; height: auto }
+  .gpuplan-sliders .widget-label { width: 100% !important; text-align: left }
+}
+</style>"""
 
 
 @dataclass(frozen=True)
@@ -52,9 +60,10 @@ class Sliders:
         # builds no backlog.
         for control in self.controls.values():
             control.observe(self.redraw, names="value")
+        style = ipywidgets.HTML(NARROW, layout={"display": "none"})
         self.widget = ipywidgets.VBox(
-            [*self.controls.values(), self.picture], layout={"max_width": "680px"}
-        )
+            [*self.controls.values(), self.picture, style], layout={"max_width": "680px"}
+        ).add_class("gpuplan-sliders")
         Sliders.made.append(self)
 
     @property

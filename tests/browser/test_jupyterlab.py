@@ -1,165 +1,282 @@
-"""Lesson 00 in a real JupyterLab, as a student first meets it."""
+"""`gpuplan lab` in a real browser, as a student meets it."""
 
 import json
-import os
+import re
 import secrets
-import subprocess
-import sys
-import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from gpuplan.commands.init import init
+from gpuplan.resources import curriculum_notebooks
+from tools.course import generate
 
 pytestmark = pytest.mark.browser
 
-PATIENCE_S = 90  # a kernel's first imports on a busy machine
+PATIENCE_MS = 120_000
+SAMPLE, SECOND = "90_start_here", "91_start_here"
 SIGNATURE = "def nodes_for_peak(peak_rps, capacity_rps):"
+RIGHT = f"{SIGNATURE}\n    return -int(-peak_rps // capacity_rps)"
+PRICES = "Buy at $4 and do not add a box at $5."  # in command mode, x and dd remove cells
+
+
+class Lab:
+    """A browser tab, and what a student does in it."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.shown = page.locator(".jp-MainAreaWidget:visible:not([style*='visibility: hidden'])")
+
+    def open(self, name):
+        """In a workspace of its own, so that no tab is left from another test."""
+        place = f"lab/workspaces/{secrets.token_hex(4)}/tree/{name}"
+        self.page.goto(f"{self.server.url}/{place}?token={self.server.token}")
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        # The toolbar's circle shows idle before there is a kernel, when Run All does nothing.
+        expect(self.page.get_by_role("button", name="Python 3 (ipykernel) | Idle")).to_be_visible()
+
+    def menu(self, name, command):
+        self.page.get_by_role("menuitem", name=name, exact=True).click()
+        self.page.locator(f".lm-Menu [data-command='{command}']").click()
+
+    def run_all(self):
+        self.menu("Run", "runmenu:run-all")
+        expect(self.output("show_lesson_score(")).to_contain_text("Checked tasks")
+
+    def cell(self, text):
+        editor = self.page.locator(".cm-content", has_text=text)
+        return self.shown.locator(".jp-CodeCell", has=editor)
+
+    def output(self, text):
+        return self.cell(text).locator(".jp-OutputArea")
+
+    def run(self, text, new_source=None):
+        self.cell(text).locator(".cm-content").click()
+        if new_source:
+            self.page.keyboard.press("ControlOrMeta+a")
+            self.page.keyboard.insert_text(new_source)
+        self.page.keyboard.press("ControlOrMeta+Enter")
+
+    def saving(self, text):
+        """Ends once the server has stored a notebook that holds this text."""
+        return self.page.expect_response(
+            lambda said: said.request.method == "PUT" and text in said.request.post_data
+        )
+
+    def follow(self, link):
+        self.shown.get_by_role("link", name=link).first.click()
+
+    def tab(self, name):
+        self.page.locator(".lm-DockPanel-tabBar .lm-TabBar-tab", has_text=name).click()
+
+    def drag(self, label, shares, steps):
+        """Hold a slider's handle, take it to each share of the track in turn, and let go."""
+        slider = self.shown.locator(".widget-slider", has_text=label)
+        slider.locator(".noUi-handle").hover()
+        track = slider.locator(".noUi-base").bounding_box()
+        self.page.mouse.down()
+        for share in shares:
+            self.page.mouse.move(track["x"] + share * track["width"], track["y"], steps=steps)
+        self.page.mouse.up()
 
 
 @pytest.fixture(scope="module")
-def lab_url(tmp_path_factory):
-    """JupyterLab on loopback in a fresh copy of the course, clear of the user's own settings."""
-    home = tmp_path_factory.mktemp("lab")
-    init(home / "my course")
-    token = secrets.token_hex()
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--port=0",
-        "--LabApp.news_url=None",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.extension_manager=readonly",
-    ]
-    settings = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
-    settings.mkdir(parents=True)
-    no_news = {"fetchNews": "false", "checkForUpdates": False}
-    (settings / "notification.jupyterlab-settings").write_text(json.dumps(no_news))
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options],
-        cwd=home / "my course",
-        env=os.environ | {name: str(home / name) for name in folders} | {"JUPYTER_TOKEN": token},
-    )
-    try:
-        # The server writes this page once it has written its address and is listening.
-        runtime, deadline = home / "JUPYTER_RUNTIME_DIR", time.monotonic() + PATIENCE_S
-        while not any(runtime.glob("jpserver-*-open.html")):
-            assert server.poll() is None and time.monotonic() < deadline, "JupyterLab did not start"
-            time.sleep(0.1)
-        port = json.loads(next(runtime.glob("jpserver-*.json")).read_text())["port"]
-        yield f"http://127.0.0.1:{port}/lab/tree/00_start_here.ipynb?token={token}"
-    finally:
-        server.terminate()
-        server.wait(PATIENCE_S)
+def sample_text():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(generate, "SOLUTIONS", Path(__file__).parent / "sample")
+        return generate.curriculum_text(SAMPLE)
 
 
-@pytest.fixture(scope="module")
-def lab(chromium, lab_url):
-    """The lesson after Run All. No test may raise a script error or reach for the network."""
-    expect.set_options(timeout=PATIENCE_S * 1000)
+@pytest.fixture
+def lab(chromium, server, sample_text):
+    """Two fresh samples. No test may raise a script error or reach for the network."""
+    for stem in (SAMPLE, SECOND):
+        text = sample_text.replace(SAMPLE, stem).replace("# 90", f"# {stem[:2]}")
+        (server.folder / f"{stem}.ipynb").write_text(text, encoding="utf-8")
     faults = []
-    with chromium.new_context(viewport={"width": 1280, "height": 1000}) as context:
+    # Tall, because JupyterLab draws only the cells that are in sight.
+    with chromium.new_context(viewport={"width": 1280, "height": 2600}) as context:
         page = context.new_page()
-        page.set_default_timeout(PATIENCE_S * 1000)
+        page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: faults.append(f"script: {error}"))
         page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.on(
             "request",
             lambda r: urlsplit(r.url).hostname in ("127.0.0.1", None) or faults.append(r.url),
         )
-        page.goto(lab_url)
-        # The toolbar's circle shows idle before there is a kernel, when Run All does nothing.
-        expect(page.get_by_role("button", name="Python 3 (ipykernel) | Idle")).to_be_visible()
-        page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
-        expect(page.locator(".widget-html .frame-title")).to_contain_text("21 nodes")
-        yield page
-    expect.set_options(timeout=None)
-    assert faults == []
+        yield Lab(page, server)
+        seen = faults.copy()  # closing the page breaks its connections
+        page.close()
+        sessions, token = f"{server.url}/api/sessions", {"token": server.token}
+        for session in context.request.get(sessions, params=token).json():
+            context.request.delete(f"{sessions}/{session['id']}", params=token)
+    assert seen == []
 
 
-def cell_with(lab, text):
-    return lab.locator(".jp-CodeCell", has=lab.locator(".cm-content", has_text=text))
+def test_a_new_student_is_taken_to_the_first_lesson_and_its_sheets_open_rendered(lab):
+    lab.page.goto(f"{lab.server.url}/?token={lab.server.token}")
+    expect(lab.page).to_have_title(re.compile(curriculum_notebooks()[0].stem[:10]))
+    lab.wait_for_kernel()
+    lab.follow("Glossary")
+    expect(lab.shown.locator(".jp-MarkdownViewer table").first).to_contain_text("Capacity")
+    lab.tab(".ipynb")
+    lab.follow("Formula sheet")
+    expect(lab.shown.locator(".jp-MarkdownViewer table").first).to_contain_text("$")
+
+    lab.page.locator(".lm-DockPanel-tabBar .lm-TabBar-addButton").click()
+    with lab.page.expect_websocket(lambda socket: "terminals" in socket.url) as opened:
+        lab.shown.locator(".jp-LauncherCard", has_text="Terminal").click()
+    lab.shown.locator(".xterm-screen").click()
+    with opened.value.expect_event("framereceived", lambda text: "Usage:" in text):
+        lab.page.keyboard.type("gpuplan --help\n")
 
 
-def run_cell(lab, text, new_source=None):
-    editor = cell_with(lab, text).locator(".cm-content")
-    editor.click()
-    if new_source:
-        lab.keyboard.press("ControlOrMeta+a")
-        lab.keyboard.insert_text(new_source)
-    lab.keyboard.press("ControlOrMeta+Enter")
+def test_checks_the_score_and_progress_and_a_restart_of_the_server(lab):
+    lab.open(f"{SAMPLE}.ipynb")
+    lab.run_all()
+    score = lab.output("show_lesson_score(")
+    expect(score).to_contain_text("0 of 1 point")
+    expect(score).to_contain_text("Task 1 · Nodes: not answered yet")
+    expect(score).to_contain_text("a price: still blank")
 
+    lab.shown.get_by_role("button", name="Validate").click()
+    dialog = lab.page.locator(".jp-Dialog")
+    expect(dialog).to_contain_text("`nodes_for_peak` is not answered yet")
+    expect(dialog).to_contain_text("still blank")
+    expect(dialog).not_to_contain_text("Partial credit")
+    dialog.get_by_role("button", name="OK").click()
 
-def slider(lab, label):
-    return lab.locator(".widget-slider", has_text=label)
-
-
-def drag(lab, label, shares, steps):
-    """Hold a slider's handle, take it to each share of the track in turn, and let go."""
-    slider(lab, label).locator(".noUi-handle").hover()
-    track = slider(lab, label).locator(".noUi-base").bounding_box()
-    lab.mouse.down()
-    for share in shares:
-        lab.mouse.move(track["x"] + share * track["width"], track["y"], steps=steps)
-    lab.mouse.up()
-
-
-def note_at(alpha, floor):
-    from gpuplan.lessons import start_here
-
-    return start_here.sliders(alpha, floor).view(alpha=alpha, floor=floor).note
-
-
-def test_a_wrong_answer_draws_its_message_and_a_right_one_passes(lab):
-    feedback = cell_with(lab, "check(").locator(".jp-OutputArea")
-    expect(feedback).to_contain_text("not answered yet")
     for answer, message in [
-        ("peak_rps / capacity_rps", "nobody sells part of a node"),
-        ("math.ceil(peak_rps / capacity_rps)", "is right: 1 of 1 point"),
+        (f"{SIGNATURE}\n    return peak_rps / capacity_rps", "is not right yet"),
+        (RIGHT, "is right: 1 of 1 point"),
     ]:
-        run_cell(lab, "def nodes_for_peak", f"{SIGNATURE}\n    return {answer}")
-        run_cell(lab, "check(")
-        expect(feedback).to_contain_text(message)
+        lab.run("def nodes_for_peak", answer)
+        lab.run("check(")
+        expect(lab.output("check(")).to_contain_text(message)
+    lab.run("with with_answers")
+    expect(lab.output("with with_answers")).to_contain_text("needs plot_nodes")
+
+    lab.follow("Your progress")
+    row = lab.shown.locator("tr", has_text="90 · A sample")
+    expect(row).to_contain_text("1 of 1 point")
+    lab.tab(SAMPLE)
+    lab.shown.get_by_text("replace this line").first.dblclick()
+    lab.page.keyboard.type("Four.")
+    with lab.saving("Four."):
+        lab.page.keyboard.press("ControlOrMeta+Enter")
+    lab.run("show_lesson_score(")
+    expect(score).to_contain_text("1 of 1 point")
+    expect(score).not_to_contain_text("a price")
+    lab.tab("progress.md")
+    expect(row).to_contain_text("1 of 2")
+
+    lab.page.goto("about:blank")
+    lab.server.stop()
+    lab.server.start()
+    lab.page.goto(f"{lab.server.url}/?token={lab.server.token}")
+    expect(lab.shown).to_contain_text("You stopped in 90 · A sample")
+    lab.follow("Plot · a plot")
+    lab.wait_for_kernel()
+    expect(lab.shown.locator(".jp-Cell.jp-mod-active")).to_contain_text("def plot_nodes")
+    expect(lab.output("= Sliders(").locator("svg").first).to_be_visible()
+    expect(lab.output("= Sliders(")).to_contain_text("Run the cell")
+    expect(lab.shown).not_to_contain_text("Error displaying widget")
+    lab.run("show_lesson_score(")  # in a kernel that has run no check
+    expect(lab.cell("show_lesson_score(").locator(".jp-InputPrompt")).to_have_text("[1]:")
+    expect(score).to_contain_text("1 of 1 point")
 
 
-def test_the_mouse_and_the_keyboard_move_the_figure_over_still_axes(lab):
-    figure = lab.locator(".widget-html")
+@pytest.mark.parametrize("clicks", [1, 2])
+def test_what_is_typed_into_a_written_answer_is_kept_and_prices_stay_prices(lab, clicks):
+    lab.open(f"{SAMPLE}.ipynb")
+    expect(lab.shown.locator("mjx-container")).to_have_count(1)  # the appendix's formula
+    lab.shown.get_by_text("replace this line").first.click(click_count=clicks)
+    lab.page.keyboard.type(PRICES)
+    with lab.saving(PRICES):
+        lab.page.keyboard.press("ControlOrMeta+Enter")
+    expect(lab.shown.locator(".jp-RenderedMarkdown", has_text="Your answer")).to_contain_text(
+        PRICES
+    )
+    expect(lab.shown.locator("mjx-container")).to_have_count(1)
+    saved, fresh = (
+        ["".join(cell["source"]) for cell in json.loads(path.read_bytes())["cells"]]
+        for path in sorted(lab.server.folder.glob("9*.ipynb"))
+    )
+    assert len(saved) == len(fresh)
+    assert f"**Your answer: a price**\n\n{PRICES}" in saved
+
+
+def test_an_id_is_typed_once_and_a_page_that_is_written_again_opens_fresh(lab):
+    lab.open(f"{SAMPLE}.ipynb")
+    lab.run_all()
+    expect(lab.output("recall_student_id")).to_contain_text("is blank")
+    lab.follow("The plan")
+    plan = lab.shown.frame_locator("iframe").locator("p")
+    expect(plan).to_have_text("Planned for nobody")
+
+    lab.tab(SAMPLE)
+    lab.run("recall_student_id", 'STUDENT_ID = "ada7"')
+    lab.run("write_text")
+    expect(lab.cell("write_text").locator(".jp-InputPrompt")).to_have_text("[11]:")
+    with lab.saving("ada7"):
+        lab.page.keyboard.press("ControlOrMeta+s")
+    lab.follow("The plan")
+    expect(plan).to_have_text("Planned for ada7")
+
+    lab.open(f"{SECOND}.ipynb")
+    with lab.saving('STUDENT_ID = \\"ada7\\"'):  # a notebook is handed in alone
+        lab.run_all()
+    expect(lab.output("recall_student_id")).to_contain_text("has been copied")
+    assert "ada7" in (lab.server.folder / "my_plan.html").read_text()
+
+
+def test_sliders_follow_the_mouse_and_the_keyboard_even_in_a_narrow_window(lab):
+    lab.open(f"{SAMPLE}.ipynb")
+    lab.run_all()
+    figure = lab.shown.locator(".widget-html", has=lab.page.locator(".frame-note"))
+    note = figure.locator(".frame-note")
     axes, marks = (figure.locator(part).inner_html() for part in ("#figure_1", ".frame-marks"))
-    drag(lab, "α", [-0.05], steps=5)
-    drag(lab, "Floor", [1.05], steps=5)
-    expect(figure.locator(".frame-note")).to_have_text(note_at(0.8, 1024))
+    lab.drag("α", [-0.05], steps=5)
+    lab.drag("Floor", [1.05], steps=5)
+    expect(note).to_have_text("α 0.8, floor 1024")
     assert figure.locator(".frame-marks").inner_html() != marks
 
-    lab.keyboard.press("ArrowLeft")  # the handle last dragged has the focus
-    expect(figure.locator(".frame-note")).to_have_text(note_at(0.8, 1016))
+    lab.page.keyboard.press("ArrowLeft")  # the handle last dragged has the focus
+    expect(note).to_have_text("α 0.8, floor 1016")
     for key in ("Shift+Tab", "Shift+Tab", "ArrowRight"):  # past α's readout, to its handle
-        lab.keyboard.press(key)
-    expect(figure.locator(".frame-note")).to_have_text(note_at(0.81, 1016))
+        lab.page.keyboard.press(key)
+    expect(note).to_have_text("α 0.81, floor 1016")
     assert figure.locator("#figure_1").inner_html() == axes
+
+    lab.page.set_viewport_size({"width": 700, "height": 2600})
+    lab.page.wait_for_function("document.querySelector('.jp-Notebook').clientWidth < 450")
+    expect(lab.page.locator("#filebrowser")).to_be_visible()
+    for track in lab.shown.locator(".noUi-base").all():
+        assert track.bounding_box()["width"] > 150
+    lab.drag("α", [1.05], steps=5)
+    expect(note).to_have_text("α 3, floor 1016")
 
 
 def test_a_fast_drag_builds_no_backlog(lab):
     """Each redraw is made far slower than the hand, so a queue of them would be plain to see."""
+    lab.open(f"{SAMPLE}.ipynb")
+    lab.run_all()
     slowed = """import time
-sliders = show.sliders(3, 304)
-sliders.controls["alpha"].observe(lambda _: time.sleep(0.3), names="value")
-sliders"""
-    run_cell(lab, "show.sliders(", slowed)
-    note = lab.locator(".widget-html .frame-note")
-    expect(note).to_have_text(note_at(3, 304))
-    last_note = note_at(0.8, 304)
-    lab.locator(".widget-html").evaluate(
+sliders.controls["alpha"].value = 3
+sliders.controls["alpha"].observe(lambda _: time.sleep(0.3), names="value")"""
+    lab.run("write_text", slowed)
+    figure = lab.shown.locator(".widget-html", has=lab.page.locator(".frame-note"))
+    expect(figure.locator(".frame-note")).to_have_text("α 3, floor 304")
+    figure.evaluate(
         """figure => addEventListener("mouseup", () => {
             window.lateRedraws = 0;
             new MutationObserver(changes => window.lateRedraws += changes.length)
                 .observe(figure, {childList: true, subtree: true});
         }, {once: true, capture: true})"""
     )
-    drag(lab, "α", [0.1, 0.9, -0.05], steps=25)
-    expect(note).to_have_text(last_note)
-    assert lab.evaluate("window.lateRedraws") <= 2  # the one under way, and the last
+    lab.drag("α", [0.1, 0.9, -0.05], steps=25)
+    expect(figure.locator(".frame-note")).to_have_text("α 0.8, floor 304")
+    assert lab.page.evaluate("window.lateRedraws") <= 2  # the one under way, and the last

@@ -39,7 +39,7 @@ def course(sample, tmp_path_factory):
 def test_the_handout_has_the_chosen_lessons_and_a_wheel_with_no_solution(course):
     handout = zipfile.ZipFile(course / "handout.zip")
     *notebooks, wheel, readme = (Path(name).name for name in handout.namelist())
-    assert notebooks == ["00_start_here.ipynb", f"{STEM}.ipynb"]
+    assert notebooks == ["00_start_here.ipynb", f"{STEM}.ipynb", "formulas.md", "glossary.md"]
     assert f"pip install {wheel}" in (course / "handout" / readme).read_text()
     packed = zipfile.ZipFile(course / "handout" / wheel).namelist()
     assert {"gpuplan/data/nodes/lesson.toml", "autograder/exercises/start_here.py"} < set(packed)

@@ -114,7 +114,7 @@ def test_a_pages_examples_run(page, readers_folder):
 def test_every_command_has_an_example_that_runs():
     every = [example for examples in EXAMPLES.values() for example in examples]
     shown = {tuple(each.text.split()[:2]) for each in every if each.kind == "command"}
-    assert set(COMMANDS) - shown == set()
+    assert set(COMMANDS) - shown == {("gpuplan", "lab")}  # it never ends; tests/browser starts it
 
 
 @pytest.mark.parametrize(("program", "name"), COMMANDS)

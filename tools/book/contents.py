@@ -14,7 +14,7 @@ TABLES = "regenerated-tables"
 LESSONS, OTHER_PAGES = "Lessons", "More"
 # A lesson that is not named here goes under LESSONS, and a page of docs/ under OTHER_PAGES.
 PARTS = {
-    "": ("index",),
+    "": ("index", "students"),
     LESSONS: (),
     "Interview practice": ("13_interview", "drill", "formulas", "glossary"),
     "The sources, checked": (TABLES, "corrections"),

@@ -14,6 +14,7 @@ from tools.book.markup import aside_html, code_html, folded_html, markdown_html
 from tools.book.sliders import sliders_html
 from tools.course.cells import checked_task_id, has_tag
 from tools.course.execute import outputs_of
+from tools.course.furniture import LAB_ONLY
 from tools.course.generate import blank_notebook
 from tools.course.witness import RECORD_MIME
 
@@ -34,7 +35,14 @@ def lesson_html(stem: str, solved: NotebookNode) -> str:
         for record in outputs_of(solved, RECORD_MIME)
         for sweep in record["sliders"]
     }
-    cells = [cell for cell in blank_notebook(solved).cells if not has_tag(cell, "witness")]
+    cells = [
+        cell
+        for cell in blank_notebook(solved).cells
+        if not has_tag(cell, "witness") and not has_tag(cell, LAB_ONLY)
+    ]
+    for cell in cells:
+        if cell.source.startswith("STUDENT_ID = "):  # a reader of the book has no id to give
+            cell.source, outputs[cell.id] = cell.source.partition("\n\nfrom autograder")[0], ()
     blocks = []
     for is_set_up, run in groupby(cells, key=lambda c: _is_set_up(c) and not outputs[c.id]):
         if is_set_up:

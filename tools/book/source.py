@@ -14,6 +14,7 @@ from bs4 import BeautifulSoup, PageElement, Tag
 
 from gpuplan.errors import InputError
 from tools.book.contents import Chapter
+from tools.course.furniture import SHEETS
 
 PNG_PREFIX = "data:image/png;base64,"
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -24,6 +25,7 @@ PROSE_CHARACTERS = 80
 def write_source(chapters: Sequence[Chapter], root: Path, folder: Path, *, whole: bool) -> None:
     """In the `whole` book a link to nothing is an error. In a part of it, that is expected."""
     names = {chapter.origin: chapter.name for chapter in chapters}
+    names |= {root / "curriculum" / sheet: Path(sheet).stem for sheet in SHEETS}
     files: dict[str, bytes] = {}
     titles, broken = {}, []
     for chapter in chapters:

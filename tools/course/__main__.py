@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from autograder.exercises import tasks_of
 from gpuplan.commands._app import run
 from gpuplan.lengths import Pareto
-from tools.course import faults, public_answers, worked
+from tools.course import faults, furniture, public_answers, worked
 from tools.course.cells import checked_task_id
 from tools.course.execute import Execution, executed
 from tools.course.generate import (
@@ -35,7 +35,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, help=__d
 
 @app.command()
 def generate(lessons: Lessons = None) -> None:
-    """Write curriculum/ from solutions/."""
+    """Write curriculum/ from solutions/, with the glossary and the formula sheet of docs/."""
+    furniture.write_sheets()
     for stem in lesson_stems(lessons or ()):
         write_curriculum(stem)
         worked.write_worked(stem)
@@ -59,6 +60,8 @@ def check(lessons: Lessons = None) -> None:
         for old, notebook in zip(released, notebooks[len(current) :], strict=True)
         for fault in faults.run_faults(notebook, solved=True)
     ]
+    if not lessons:
+        found += furniture.stale_sheets()
     strays = {path.stem for path in CURRICULUM.glob("*.ipynb")} - set(lesson_stems())
     _finish(found + [f"curriculum/{stem}.ipynb has no source" for stem in strays])
     print(f"Lessons checked, solved and blank: {len(stems)}.")

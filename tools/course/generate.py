@@ -20,7 +20,9 @@ from nbgrader.preprocessors import (
 from autograder.checking.task import Task
 from autograder.checking.worked import ASK
 from autograder.exercises import find_task
+from gpuplan.student.editions import METADATA_KEY, Edition
 from tools.course.cells import DOLLAR, SOLUTION, checked_task_id, for_students, worked_cells
+from tools.course.furniture import TEXT_STUB, furnished
 from tools.course.layout import CURRICULUM, SOLUTIONS
 
 KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
@@ -33,7 +35,7 @@ def solved_notebook(stem: str) -> NotebookNode:
         cell.metadata = _metadata(cell)
         if cell.cell_type == "markdown":
             cell.source = cell.source.replace(r"\$", DOLLAR)
-    cells = list(_with_help(stem, written))
+    cells = furnished(list(_with_help(stem, written)), stem)
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"  # jupytext's ids are random
     metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
@@ -48,10 +50,11 @@ def blank_notebook(solved: NotebookNode) -> NotebookNode:
         code_stub={
             "python": "# Your code here, in place of the next line.\nraise NotImplementedError"
         },
-        text_stub="*Double-click here, and replace this line with your answer.*",
+        text_stub=TEXT_STUB,
     )
     for step in (LockCells(), clear, ClearOutput(), ComputeChecksums(), CheckCellMetadata()):
         notebook, _ = step.preprocess(notebook, {})
+    notebook.metadata[METADATA_KEY] = Edition.of(notebook.cells).to_json()
     return notebook
 
 
