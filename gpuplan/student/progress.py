@@ -126,8 +126,9 @@ def _items(cells: Sequence[Cell], edition: Edition) -> Iterator[Item]:
         else:
             # As for the grader, a cell that the student adds next to an answer is part of it.
             beside = cells[max(number - 1, 0) : number + 2]
-            own = [one for one in beside if one is cell or one.get("id") not in edition.cells]
-            answered = any(map(edition.has_new_lines, own))
+            added = [one for one in beside if str(one.get("id")) not in edition.cells]
+            added = [one for one in added if "worked_solution(" not in one["source"]]
+            answered = any(map(edition.has_new_lines, [cell, *added]))
             title = _answer_title(cell, name)
             yield Item(name, title, worth, False, answered, None, str(cell.get("id", "")))
 
