@@ -1,0 +1,197 @@
+"""From an order to its mark. Every remark is a fact that a replay showed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from autograder.capstone.commission import Commission, commission_for
+from autograder.capstone.replay import (
+    GPUS_IN_A_NODE,
+    MOST_NODES,
+    SPARES,
+    Layout,
+    Order,
+    cheapest,
+    cheapest_for,
+    holds,
+    layouts_of,
+    replay,
+)
+from autograder.capstone.traffic import heavy_stretch, requests_of, rush, unseen_loads
+from autograder.checking.task import Finding, Grade
+from gpuplan.capacity.idle import idle_obstacle
+from gpuplan.hardware.layouts import obstacle
+
+KEYS = ("gpu", "tp", "precision", "nodes")
+# The share of the points for an order that holds, by its bill over the cheapest that does.
+SHARE_BY_COST = {1.25: 1.0, 1.5: 0.8, 2.0: 0.6, 3.0: 0.3}
+SHARE_WITH_NO_SPARE = SHARE_WITH_NO_BAD_DAY = 0.4  # of what it would have earned by its cost
+WORTH_A_REMARK = 1.1  # a bill this many times what it could be
+
+
+class Unreadable(Exception):
+    """The order cannot be sent to the supplier. The argument is a `Finding`."""
+
+
+def review(result: Any, student_id: str) -> Grade:
+    commission = commission_for(student_id)
+    try:
+        order = _order(result, commission)
+    except Unreadable as problem:
+        return Grade(0, problem.args)
+    ratio = order.usd_per_month / cheapest_for(commission).usd_per_month
+    share = next((share for most, share in SHARE_BY_COST.items() if ratio <= most), 0)
+    if not holds(order.layout, order.nodes - SPARES, unseen_loads(commission)):
+        kept, findings = _why_it_fails(order)
+        return Grade(kept * share, findings, _outcome(order))
+    over = f"{ratio - 1:.0%} more than the cheapest order that holds"
+    summary = f"{_outcome(order)} That is {over if ratio > 1.005 else 'as cheap as can be'}."
+    return Grade(share, list(_why_it_is_dear(order)) if share < 1 else [], summary)
+
+
+def _order(result: Any, commission: Commission) -> Order:
+    def refuse(name: str, message: str) -> Unreadable:
+        return Unreadable(Finding(name, message))
+
+    if not (isinstance(result, dict) and result.keys() >= set(KEYS)):
+        raise refuse("no order", f"Return a dict with the keys {', '.join(KEYS)}.")
+    gpu, precision = str(result["gpu"]).strip().upper(), str(result["precision"]).strip().lower()
+    tp, nodes = result["tp"], result["nodes"]
+    if gpu not in commission.usd_per_gpu_month:
+        offered = ", ".join(commission.usd_per_gpu_month)
+        raise refuse("GPU not on offer", f"`gpu` must be one on your price list: {offered}.")
+    if tp not in GPUS_IN_A_NODE:
+        raise refuse("no such node", "`tp` is the number of GPUs in one node: 1, 2, 4 or 8.")
+    if precision in ("fp8", "fp4", "mxfp4", "int4") and precision not in commission.precisions:
+        message = "Your brief rules out that precision. Read what the quality team found."
+        raise refuse("precision ruled out", message)
+    if precision not in commission.precisions:
+        raise refuse("no such precision", '`precision` is that of the weights: "bf16" or "fp8".')
+    if nodes not in range(1, MOST_NODES + 1):
+        message = f"`nodes` must be a whole number from 1 to {MOST_NODES:,}, with no quotes."
+        raise refuse("not a count of nodes", message)
+    layout = Layout(commission, gpu, int(tp), precision)
+    if why := obstacle(layout.deployment):
+        raise refuse("does not fit", f"The model cannot run on that node: {why}.")
+    return Order(layout, int(nodes))
+
+
+def _outcome(order: Order) -> str:
+    layout = order.layout
+    runs = [replay(layout, order.nodes - SPARES, load) for load in unseen_loads(layout.commission)]
+    worst = min(run.goodput for run in runs)
+    backlog = "" if all(run.keeps_up for run in runs) else ", and the backlog kept growing"
+    return (
+        f"Simulated with one node down, goodput in the worst five minutes was {worst:.1%}"
+        f"{backlog}. The order costs {order.usd_per_month:,} dollars a month."
+    )
+
+
+def _why_it_fails(order: Order) -> tuple[float, list[Finding]]:
+    """The share of its marks that it keeps, and the lightest traffic that is too much for it."""
+    layout, commission = order.layout, order.layout.commission
+    unseen, working = unseen_loads(commission), order.nodes - SPARES
+    if not holds(layout, MOST_NODES, unseen[:1]):
+        lengths = requests_of(commission, unseen[0])
+        why = idle_obstacle(layout.node, 0, commission.service.slo, lengths)
+        return 0, [Finding("too slow at any size", TOO_SLOW.format(why))]
+    if holds(layout, order.nodes, unseen):
+        return SHARE_WITH_NO_SPARE, [NO_SPARE]
+    forecast = heavy_stretch(commission, commission.growth)
+    if holds(layout, working, [forecast]):
+        return SHARE_WITH_NO_BAD_DAY, [NO_BAD_DAY]
+    if not holds(layout, working, [rush(commission)]):
+        sampled = heavy_stretch(commission, commission.growth / commission.sampled_one_in)
+        return 0, [UNDER_THE_RUSH if holds(layout, working - 1, [sampled]) else FAR_TOO_SMALL]
+    found = [NO_GROWTH if holds(layout, working, [heavy_stretch(commission)]) else NO_HEAVY_STRETCH]
+    if replay(layout, working, unseen[0]).keeps_up:
+        found.append(BY_THROUGHPUT)
+    return 0, found
+
+
+def _why_it_is_dear(order: Order) -> Iterator[Finding]:
+    layout, commission = order.layout, order.layout.commission
+    lean = cheapest([layout]) or order
+    if layout.tp > 1 and 0.95 <= order.nodes / (layout.tp * lean.nodes) <= 1.25:
+        yield GPUS_AS_NODES
+    elif order.nodes > WORTH_A_REMARK * lean.nodes:
+        yield PADDED
+    near_best_usd = WORTH_A_REMARK * cheapest_for(commission).usd_per_month
+    if lean.usd_per_month <= near_best_usd:
+        return
+    # The smallest change of layout that comes near the cheapest.
+    offered = layouts_of(commission)
+    same_gpu = [other for other in offered if other.gpu == layout.gpu]
+    resized = [other for other in same_gpu if replace(other, tp=layout.tp) == layout]
+    for finding, others in ((OTHER_SIZE, resized), (OTHER_PRECISION, same_gpu)):
+        if (best := cheapest(others)) and best.usd_per_month <= near_best_usd:
+            yield finding
+            return
+    yield OTHER_GPU
+    if layout.precision != cheapest_for(commission).layout.precision:
+        yield OTHER_PRECISION
+
+
+TOO_SLOW = "No number of these nodes can keep the promise: {}. Try another kind of node."
+NO_SPARE = Finding(
+    "no spare",
+    "It holds with every node working, so it is one node short. Did you add a spare? If you did, "
+    "check that you rounded up and left room for a bad day.",
+)
+NO_BAD_DAY = Finding(
+    "no room for a bad day",
+    "It carries a day that comes in exactly as forecast, and fails on one that comes in above. "
+    "What does your brief say about forecasts?",
+)
+NO_GROWTH = Finding(
+    "too little growth",
+    "It carries all of today's traffic, but not what that will have grown to. This fleet must "
+    "last until the next order can arrive. How many months away is that, with delivery?",
+)
+NO_HEAVY_STRETCH = Finding(
+    "missed the heaviest stretch",
+    "It carries today's busiest five minutes, but not all of today. The stretch with the most "
+    "requests need not have the most work. Plot tokens a second over the day, and test your node "
+    "on the lengths of the hardest stretch, rather than on those of the whole log.",
+)
+BY_THROUGHPUT = Finding(
+    "sized by throughput",
+    "The fleet does keep up, but its answers are late. Did you size it by what a node can "
+    "complete, rather than by its capacity at the SLO?",
+)
+UNDER_THE_RUSH = Finding(
+    "sized for a mean rate",
+    "It fails even in today's busiest five minutes. Did you size it for a mean over hours or days? "
+    "The promise is for any five minutes.",
+)
+FAR_TOO_SMALL = Finding(
+    "far too small",
+    "It could carry only a small part of today's traffic. Does the log hold every request? And is "
+    "your rate that of the hardest five minutes, rather than a mean?",
+)
+PADDED = Finding(
+    "padded",
+    "Fewer of these same nodes would hold. Does each of your margins have a reason in this brief? "
+    "(70% was another service's target.) Did you pair the highest request rate with lengths from "
+    "another time of day? And did you test the fleet as a whole? Nodes behind one router share "
+    "their bursts, so each carries more than it would alone.",
+)
+GPUS_AS_NODES = Finding(
+    "counted GPUs as nodes",
+    "That is about the number of GPUs that you need. `nodes` counts copies of the model, each of "
+    "which has `tp` GPUs.",
+)
+OTHER_SIZE = Finding(
+    "wrong size of node",
+    "That is a good choice of GPU, but another number of them in each node would cost less. Too "
+    "few leave little room for the KV cache, and too many spend their time talking to each other.",
+)
+OTHER_PRECISION = Finding(
+    "wrong precision",
+    "Another precision, which your brief allows, would cost less.",
+)
+OTHER_GPU = Finding(
+    "wrong GPU",
+    "Another GPU on your list would cost less. Compare the bills for whole fleets at your own "
+    "prices: the cheapest GPU and the fastest are both only guesses.",
+)
