@@ -260,8 +260,8 @@ show.sliders(alpha, floor)
 # second.
 #
 # I simulated every node that the model fits in, and priced a fleet of each with the nodes working
-# alone. On that footing ours costs \$333,000 a month. Nodes of four H200s come second, at
-# \$348,000, so they are a fair substitute if B200s are late. Nodes of four H100s cost \$398,000:
+# alone. On that footing ours costs \$333,000 a month. Nodes of four H200s come close, at
+# \$358,000, so they are a fair substitute if B200s are late. Nodes of four H100s cost \$406,000:
 # each GPU is cheap, but we would need many more. The salesman's nodes of eight B200s cost
 # \$533,000, because their GPUs spend so long talking to each other. FP8 is within your quality
 # team's findings, and the best fleet without it also costs \$533,000.
@@ -271,11 +271,11 @@ show.sliders(alpha, floor)
 # router even out each other's bursts, so it kept the promise on 26 working nodes, three fewer than
 # the first count. That is why the order costs less than the figure above.
 #
-# Nobody has yet measured this model on these GPUs. Their speed is estimated from specifications, and
-# a step could be a third slower or faster than I think. Before we sign, let us rent one node for a
-# day and replay the evening's requests on it. If it carries less than 1.4 a second, the order must
-# grow in proportion. After delivery, I will check the evening's tokens a second against the forecast
-# every week, since longer filings would use up the margin with no rise in requests.
+# Nobody has yet measured this model on these GPUs. Their speed is estimated from specifications,
+# and a step could be a third slower or faster than I think. Before we sign, let us rent one node
+# for a day and replay the evening's requests on it. If it carries less than 1.4 a second, the order
+# must grow in proportion. After delivery, I will check the evening's tokens a second against the
+# forecast every week, since longer filings would use up the margin with no rise in requests.
 # ### END SOLUTION
 
 # %% [markdown] tags=["worked"]
@@ -290,10 +290,10 @@ show.sliders(alpha, floor)
 # > is the most future-proof. I simulated it and goodput was 100%, which proves that it will work. I
 # > added 50% to be safe, since traffic is growing and things can go wrong.
 #
-# **What it misses.** It names an order, with no cost and no date (1 of 2). It never says what traffic
-# was simulated (0 of 2), and compares no other node (0 of 2). One margin stands for every risk, and
-# a goodput of 100% shows only that the fleet is large enough, not that it is needed (0 of 2). It
-# takes a simulation of an estimated node for proof (0 of 2).
+# **What it misses.** It names an order, with no cost and no date (1 of 2). It never says what
+# traffic was simulated (0 of 2), and compares no other node (0 of 2). One margin stands for every
+# risk, and a goodput of 100% shows only that the fleet is large enough, not that it is needed (0 of
+# 2). It takes a simulation of an estimated node for proof (0 of 2).
 
 # %% tags=["held"]
 from autograder.capstone.commission import commission_for
@@ -312,9 +312,9 @@ for layout in layouts_of(commission):
     bill_usd = round(nodes * layout.usd_per_node_month, -3)
     alone[layout.gpu, layout.tp, layout.precision] = (bill_usd, nodes, node_rps.capacity_rps)
     assert round(layout.node.step_error, 1) == 0.3
-first, second, *_ = sorted(alone, key=alone.get)
+first = min(alone, key=alone.get)
 assert first == (order["gpu"], order["tp"], order["precision"]) == ("B200", 2, "fp8")
-assert second == ("H200", 4, "fp8") and alone[first][1] - order["nodes"] == 3
+assert alone[first][1] - order["nodes"] == 3
 assert round(evening.arrival_s.iloc[0] / 60) == 18 * 60 + 25 and commission.sampled_one_in == 20
 says("late morning, at 40 a second", morning_rps)
 says("only 24 arrive each second", evening_rps)
@@ -326,8 +326,8 @@ says("carries 1.4 requests/s alone, which suggests 29", alone[first][2], alone[f
 says("holds on 26 working nodes, and a spare makes 27", order["nodes"] - 1, order["nodes"])
 says("and $299,700 a month", 2 * order["nodes"] * commission.usd_per_gpu_month["B200"])
 says("ours costs $333,000", alone[first][0])
-says("second, at $348,000", alone[second][0])
-says("s cost $398,000", alone["H100", 4, "fp8"][0])
+says("close, at $358,000", alone["H200", 4, "fp8"][0])
+says("s cost $406,000", alone["H100", 4, "fp8"][0])
 says("s cost $533,000", alone["B200", 8, "fp8"][0])
 says("also costs $533,000", min(bill for key, (bill, *_) in alone.items() if "bf16" in key))
 

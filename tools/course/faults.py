@@ -34,7 +34,7 @@ from tools.course.witness import RECORD_MIME
 
 TELLING_CHARACTERS = 28  # a shorter line of a solution, such as `return total`, gives nothing away
 TIME_TOLERANCE = 0.15
-UNTIMED = ("00", "13")  # a tour, and questions to answer aloud
+UNTIMED = ("00", "13", "18")  # a tour, questions to answer aloud, and one open task
 WRITTEN_COMMENTARY = re.compile(
     r"^\*\*Why it is strong\.\*\*.*^\*\*A weak answer\.\*\*.*^>.*^\*\*What it misses\.\*\*",
     re.MULTILINE | re.DOTALL,
