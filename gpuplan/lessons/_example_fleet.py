@@ -1,4 +1,4 @@
-"""The worked example's fleet on the simulator, as lessons 05, 07 and 08 use it."""
+"""The worked example's fleet on the simulator, as the planning lessons use it."""
 
 import pandas as pd
 from numpy.random import Generator
@@ -32,10 +32,16 @@ SLIDER_CAPTION = (
 )
 
 
+def serving(alpha: float, floor_tokens: float) -> Serving:
+    return Serving(NODE, Pareto(alpha, floor_tokens, CONTEXT_LIMIT_TOKENS), OUTPUTS)
+
+
+BASELINE = Baseline(CAPACITY_RPS, serving(PLANNING_PROMPTS.alpha, PLANNING_PROMPTS.floor_tokens))
+
+
 def capacity_rps(alpha: float, floor_tokens: float) -> float:
     """The example's capacity, scaled by the simulated effect of these prompts. It may be 0."""
-    usual = _serving(PLANNING_PROMPTS.alpha, PLANNING_PROMPTS.floor_tokens)
-    return Baseline(CAPACITY_RPS, usual).scaled_to(_serving(alpha, floor_tokens)) or 0.0
+    return BASELINE.scaled_to(serving(alpha, floor_tokens)) or 0.0
 
 
 def prompts_note(alpha: float, floor_tokens: float) -> str:
@@ -72,7 +78,3 @@ def run_fleet(
     requests["arrival_s"] = bursty_arrivals(rng, rate_rps, count, gap_cv) - WARM_UP_S
     served = simulate(requests, NODE, nodes=nodes, failure=failure)
     return served[served["arrival_s"].between(0, duration_s, inclusive="left")]
-
-
-def _serving(alpha: float, floor_tokens: float) -> Serving:
-    return Serving(NODE, Pareto(alpha, floor_tokens, CONTEXT_LIMIT_TOKENS), OUTPUTS)

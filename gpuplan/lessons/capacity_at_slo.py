@@ -1,7 +1,7 @@
 """Figures for lesson 04."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,21 +10,43 @@ from gpuplan.capacity.backlog import backlog, backlog_growing
 from gpuplan.capacity.records import settled_completed_rps
 from gpuplan.capacity.results import Capacity
 from gpuplan.capacity.rig import Rig, draw_rig, settled
-from gpuplan.capacity.search import Effort, find_capacity
-from gpuplan.lengths import CONTEXT_LIMIT_TOKENS, LESSON_OUTPUTS, Pareto
+from gpuplan.lessons import _example_fleet as example
+from gpuplan.plan.serving import RATIO_EFFORT, Serving, simulated_capacity
 from gpuplan.plots import colours
 from gpuplan.plots.style import Plot, draw_level, format_ticks, label_point, new_axes
 from gpuplan.published import Claim
 from gpuplan.readers.h100 import h100_runs
-from gpuplan.readers.nodes import load_node
 from gpuplan.resources import data_path
+from gpuplan.simulator.reference import Request
+from gpuplan.simulator.trace import trace_of
 from gpuplan.slo import SLO, goodput
 from gpuplan.widgets.marks import Divider, Frame, Line, Mark, Point, Scale
+from gpuplan.widgets.node_view import NodeView
 from gpuplan.widgets.sliders import Choice, Sliders
 from gpuplan.widgets.tables import Table, beside_published
 
-SLIDER_EFFORT = Effort(requests=12_000, seeds=1)
 RATE = "Arrival rate (requests/s)"
+TEMPTING_TTFT = (0.7, "That continues the first two figures in a straight line.")
+TEMPTING_GOODPUT = (99, "That assumes that the node had settled down within 40 seconds.")
+
+
+def node_at_work() -> NodeView:
+    """Five requests, one of which has a prompt that takes several steps to read."""
+    requests = [
+        Request(arrival_us=0, prompt_tokens=400, output_tokens=11),
+        Request(arrival_us=50_000, prompt_tokens=600, output_tokens=12),
+        Request(arrival_us=110_000, prompt_tokens=3000, output_tokens=8),
+        Request(arrival_us=130_000, prompt_tokens=400, output_tokens=10),
+        Request(arrival_us=330_000, prompt_tokens=500, output_tokens=5),
+    ]
+    return NodeView(
+        trace_of(example.NODE.variant(kv_blocks=400), requests),
+        title="Requests share each step, so one long prompt slows them all",
+        source="simulated",
+        caption="Five requests on the node that this lesson tests. To fit the picture, the "
+        "outputs are very short and the KV cache is far smaller than the node's own.",
+        latencies=True,
+    )
 
 
 def measured_runs() -> dict[int, pd.DataFrame]:
@@ -44,7 +66,7 @@ def sweep_table(table: pd.DataFrame) -> Table:
         "itl_p95_ms": "p95 ITL (ms)",
         "goodput": "Goodput",
     }
-    caption = "The appendix sets these figures beside the published ones."
+    caption = "Near overload one run can differ widely from the next, so each is a median of many."
     return Table(table.rename(columns=names), "simulated", caption, {"Goodput": "{:.1%}"})
 
 
@@ -111,7 +133,7 @@ def backlogs(runs: Mapping[int, pd.DataFrame]) -> Plot:
     times_s, share = np.linspace(0, 40, 161), goodput(runs[24], SLO())
     shown = {8: colours.REFERENCE, 16: colours.FLEET, 24: colours.LIMIT}
     figure, axes = new_axes(
-        f"At 24 requests/s goodput is {share:.0%}, and the backlog never stops growing",
+        f"At 24 requests/s goodput is {share:.0%}, but the backlog keeps climbing",
         "Time since the test began (s)",
         "Backlog (requests)",
     )
@@ -125,7 +147,7 @@ def backlogs(runs: Mapping[int, pd.DataFrame]) -> Plot:
     return Plot(
         figure,
         source="measured",
-        caption="One H100 serving an 8-billion-parameter model in bf16, one run at each rate.",
+        caption="One H100 serving an 8-billion-parameter model, one run at each rate.",
         alt=f"Backlog over 40 seconds. Only the top line keeps rising. Ends: {', '.join(ends)}.",
     )
 
@@ -150,7 +172,9 @@ def three_tests(
     closed = [settled(rig.closed_loop(count)) for count in clients]
     closed_rps = [settled_completed_rps(run) or 0 for run in closed]
     short = {rate: goodput(run, slo) for rate, run in runs.items()}
-    figure, axes = new_axes("A closed loop and a short test both miss the cliff", RATE, "Goodput")
+    figure, axes = new_axes(
+        "A closed loop and a short test both miss the fall in goodput", RATE, "Goodput"
+    )
     axes.plot(rates_rps, long, color=colours.FLEET)
     axes.plot(list(short), list(short.values()), "o:", color=colours.REFERENCE, linewidth=1.2)
     axes.plot(closed_rps, [goodput(run, slo) for run in closed], "s", color=colours.GREEN)
@@ -171,8 +195,8 @@ def three_tests(
     return Plot(
         figure,
         source="measured and simulated",
-        caption=f"One H100. The simulated runs serve {len(rig.prompt_tokens):,} of the measured "
-        "runs' requests, reused, on a node fitted to those runs.",
+        caption=f"One H100. Each simulated run serves {len(rig.prompt_tokens):,} requests, with "
+        "the lengths of the measured runs, on a node fitted to those runs.",
         alt="Goodput against rate. The long open loop falls to zero near 20 requests/s. The "
         f"closed loop never falls, up to {closed_rps[-1]:.1f}. The short test holds until 24.",
     )
@@ -187,50 +211,53 @@ def sliders(alpha: float, floor: float) -> Sliders:
         floor=floor,
         choices=[Choice("ttft_ms", "TTFT limit (ms)", (500, 750, 1000, 2000, 5000), 1000)],
         source="simulated",
-        caption="The lesson node, on one seed. The mean prompt moves with α and the floor, and "
-        f"prompts stop at a context limit of {CONTEXT_LIMIT_TOKENS:,} tokens.",
+        caption=f"The lesson node, on one seed. {example.SLIDER_CAPTION}",
     )
 
 
-@cache
-def _quantile_draws() -> tuple[np.ndarray, np.ndarray]:
-    """Evenly spread draws, so that a small sample still has the right share of long prompts."""
-    levels = (np.arange(SLIDER_EFFORT.requests) + 0.5) / SLIDER_EFFORT.requests
-    return levels, LESSON_OUTPUTS.from_uniforms(np.random.default_rng(0).permutation(levels))
+def slider_rates_rps(alpha: float, floor: float, ttft_ms: float) -> tuple[float, float]:
+    """Capacity, which may be 0, and peak throughput, as the sliders show them."""
+    result = simulated_capacity(_slider_serving(alpha, floor, ttft_ms))
+    return _scale() * (result.capacity_rps or 0), _scale() * (result.peak_throughput_rps or 0)
 
 
-def _slider_lengths(alpha: float, floor: float) -> pd.DataFrame:
-    levels, outputs = _quantile_draws()
-    prompts = Pareto(alpha, floor, CONTEXT_LIMIT_TOKENS).from_uniforms(levels)
-    return pd.DataFrame({"prompt_tokens": prompts, "output_tokens": outputs})
+def _slider_serving(alpha: float, floor: float, ttft_ms: float) -> Serving:
+    return replace(example.serving(alpha, floor), slo=SLO(ttft_ms))
 
 
-def slider_capacity(alpha: float, floor: float, ttft_ms: float) -> Capacity:
-    lengths, rng = _slider_lengths(alpha, floor), np.random.default_rng(0)
-    return find_capacity(load_node("lesson"), lengths, SLO(ttft_ms), rng, effort=SLIDER_EFFORT)
+def _scale() -> float:
+    """What turns a simulated rate into the worked example's, as in every planning lesson."""
+    return example.BASELINE.over_simulated or 1.0
 
 
 def _knee_frame(alpha: float, floor: float, ttft_ms: float) -> Frame:
-    result, lengths = slider_capacity(alpha, floor, ttft_ms), _slider_lengths(alpha, floor)
-    slo, capacity_rps, peak_rps = result.slo, result.capacity_rps, result.peak_throughput_rps or 0
-    # The search spawns its seed, so this draws the run that it judged.
-    rig = draw_rig(load_node("lesson"), lengths, np.random.default_rng(0).spawn(1)[0], len(lengths))
-    curve = {point.rate_rps or 0: point.goodput or 0 for point in result.points}
-    for rate in (0.5, *peak_rps * np.array([0.3, 0.62, 0.75, 0.88, 0.94, 1, 1.1])):
-        if not np.isclose(list(curve), rate, rtol=0.04).any():  # the search has been there
-            curve[rate] = goodput(settled(rig.open_loop(rate)), slo)
-    curve = dict(sorted(curve.items()))
+    serving = _slider_serving(alpha, floor, ttft_ms)
+    capacity_rps, peak_rps = slider_rates_rps(alpha, floor, ttft_ms)
+    curve = _goodput_curve(serving)
     marks: list[Mark] = [
-        Line([0.5, 150], [slo.goodput] * 2, "SLO", colours.LIMIT, dashed=True),
+        Line([0.5, 150], [serving.slo.goodput] * 2, "SLO", colours.LIMIT, dashed=True),
         Divider(peak_rps, "peak throughput"),
         Line(list(curve), list(curve.values()), colour=colours.FLEET),
     ]
-    note = f"The mean prompt is {lengths.prompt_tokens.mean():,.0f} tokens. "
-    note += f"Peak throughput is {peak_rps:.1f} requests/s"
-    if capacity_rps is None:
-        note += f". Too many prompts take over {ttft_ms:,.0f} ms on even a lightly used node."
+    note = f"The mean prompt is {serving.prompts.mean:,.0f} tokens."
+    if not capacity_rps:
+        note += f" Too many prompts take over {ttft_ms:,.0f} ms even on a lightly used node."
         return Frame("No rate meets this SLO, so no number of nodes can", marks, note)
     marks.append(Point(capacity_rps, curve[capacity_rps], "", colours.LIMIT))
     gap = 1 - capacity_rps / peak_rps
-    note += f", and capacity is {f'{gap:.0%}' if gap >= 0.01 else 'under 1%'} below it."
-    return Frame(f"One node carries {capacity_rps:.3g} requests/s at the SLO", marks, note)
+    note += f" Capacity is {f'{gap:.0%}' if gap >= 0.01 else 'under 1%'} below peak throughput."
+    return Frame(f"One node carries {capacity_rps:.1f} requests/s at the SLO", marks, note)
+
+
+def _goodput_curve(serving: Serving) -> dict[float, float]:
+    """Goodput by scaled rate: the search's own runs, and a few more to fill the gaps."""
+    result, lengths = simulated_capacity(serving), serving.lengths()
+    # The search spawns its seed, so this draws the run that it judged.
+    rng = np.random.default_rng(serving.seed).spawn(1)[0]
+    rig = draw_rig(serving.running_node, lengths, rng, RATIO_EFFORT.requests)
+    curve = {point.rate_rps or 0: point.goodput or 0 for point in result.points}
+    loads = np.array([0.3, 0.62, 0.75, 0.88, 0.94, 1, 1.1])
+    for rate in (0.5, *loads * (result.peak_throughput_rps or 0)):
+        if not np.isclose(list(curve), rate, rtol=0.04).any():  # the search has been there
+            curve[rate] = goodput(settled(rig.open_loop(rate)), serving.slo)
+    return {_scale() * rate: share for rate, share in sorted(curve.items())}

@@ -12,7 +12,6 @@ from autograder.exercises import tasks_of
 from tools.course.layout import SOLUTIONS, lesson_stems
 
 NEED_MORE = {
-    "capacity_at_slo.sweep",  # the solution uses pandas, though the check does not
     "cross_check.my_checks",  # it works out a node's two speeds from the simulator's step times
 }
 TASKS = {task_id: task for stem in lesson_stems() for task_id, task in tasks_of(stem).items()}
