@@ -1,7 +1,8 @@
-"""Lesson 05: the wait at one queue, by formula and by simulation, and a target from a budget."""
+"""The wait at one queue, by formula and by simulation, and a target from a waiting budget."""
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -60,6 +61,31 @@ MEAN_WAIT = Task(
             "ratio upside down",
             lambda utilization, service_ms: queueing.mean_wait_ms(1 - utilization, service_ms),
             "The ratio is upside down: it gives a busier server a shorter wait.",
+        ),
+        Mistake(
+            "added the service time to the ratio",
+            lambda utilization, service_ms: service_ms + queueing.mean_wait_ms(utilization, 1),
+            "That adds the service time to ρ / (1 − ρ). The formula multiplies them.",
+        ),
+        Mistake(
+            "subtracted the wrong way round",
+            lambda utilization, service_ms: -queueing.mean_wait_ms(utilization, service_ms),
+            "That wait is negative. The idle share is 1 − ρ, not ρ − 1.",
+        ),
+        Mistake(
+            "took utilization for a percentage",
+            lambda utilization, service_ms: queueing.mean_wait_ms(utilization / 100, service_ms),
+            "That treats utilization as a percentage. It is already a share, such as 0.6.",
+        ),
+        Mistake(
+            "multiplied by the idle share",
+            lambda utilization, service_ms: service_ms * utilization * (1 - utilization),
+            "That multiplies by the idle share. Less idle time means a longer wait, so divide.",
+        ),
+        Mistake(
+            "halved the wait",
+            lambda utilization, service_ms: queueing.mean_wait_ms(utilization, service_ms / 2),
+            "That is the wait when all service times are equal. Exponential ones need no halving.",
         ),
     ],
     hints=(
@@ -131,7 +157,8 @@ QUEUE_WAITS = Task(
         Mistake(
             "worked ahead while idle",
             _waits_by(lambda free, _, service: free + service),
-            "That lets the server work on a request before it has arrived. Idle time is lost.",
+            "That lets the server work on a request before it has arrived. An idle server cannot "
+            "work ahead, so a request starts no earlier than its own arrival.",
         ),
         Mistake(
             "negative waits",
@@ -152,6 +179,43 @@ QUEUE_WAITS = Task(
             "arrivals read as gaps",
             lambda arrival_ms, service_ms: queueing.queue_waits_ms(arrival_ms.cumsum(), service_ms),
             "That reads `arrival_ms` as the gaps between requests. They are times on the clock.",
+        ),
+        Mistake(
+            "returned finish times",
+            lambda arrival_ms, service_ms: (
+                queueing.queue_waits_ms(arrival_ms, service_ms) + arrival_ms + service_ms
+            ),
+            "Those are the times at which the requests finish. A wait runs from a request's "
+            "arrival to the start of its service.",
+        ),
+        Mistake(
+            "never made the server busy",
+            lambda arrival_ms, service_ms: np.zeros(len(arrival_ms)),
+            "Nobody waits in that queue. After each request, move the time at which the server "
+            "is next free to that request's start plus its service time.",
+        ),
+        Mistake(
+            "took the service time for the finish",
+            _waits_by(lambda _free, _arrival, service: service),
+            "That treats a service time as a time on the clock. Add it to the request's start.",
+        ),
+        Mistake(
+            "left out the first request",
+            lambda **requests: queueing.queue_waits_ms(**requests)[1:],
+            "The first request is missing. It does not wait, but it needs its 0 in the list.",
+        ),
+        Mistake(
+            "waited for its own service",
+            lambda arrival_ms, service_ms: queueing.queue_waits_ms(
+                arrival_ms, np.roll(service_ms, -1)
+            ),
+            "That makes each request wait for its own service time. It waits for the request "
+            "before it, so look at your indices.",
+        ),
+        Mistake(
+            "returned the total",
+            lambda **requests: queueing.queue_waits_ms(**requests).sum(),
+            "That is the sum of the waits. Return one wait for each request.",
         ),
     ],
     hints=(
@@ -182,6 +246,15 @@ def _cv2(service_ms: Array) -> float:
     return service_ms.var() / service_ms.mean() ** 2
 
 
+def _scaled_wait(name: str, message: str, factor: Callable[[float, Array], Any]) -> Mistake:
+    """A mistake that multiplies the right wait by `factor(utilization, service_ms)`."""
+
+    def wrong(utilization: float, service_ms: Array) -> float:
+        return _sample_wait(_cv2)(utilization, service_ms) * factor(utilization, service_ms)
+
+    return Mistake(name, wrong, message)
+
+
 UNEVEN_WAIT = Task(
     name="uneven_wait_ms",
     points=2,
@@ -205,7 +278,7 @@ UNEVEN_WAIT = Task(
         Mistake(
             "mean not squared",
             _sample_wait(lambda ms: ms.var() / ms.mean()),
-            "That divides the variance by the mean, which leaves a unit behind. c² has none.",
+            "That divides the variance by the mean. c² divides it by the square of the mean.",
         ),
         Mistake(
             "did not halve",
@@ -234,6 +307,48 @@ UNEVEN_WAIT = Task(
             _sample_wait(lambda ms: _cv2(ms) + 1),
             "That factor is 1 + c² / 2. Check the brackets in (1 + c²) / 2, and that equal times "
             "give c² = 0.",
+        ),
+        _scaled_wait(
+            "left out the 1",
+            "That factor is c² / 2, which gives no wait for equal times. Add 1 before you halve.",
+            lambda _, ms: _cv2(ms) / (1 + _cv2(ms)),
+        ),
+        _scaled_wait(
+            "started from the median",
+            "That starts from the median service time. The formula needs the mean.",
+            lambda _, ms: np.median(ms) / ms.mean(),
+        ),
+        _scaled_wait(
+            "left out the service time",
+            "That is the wait counted in service times. Multiply it by the mean service time.",
+            lambda _, ms: 1 / ms.mean(),
+        ),
+        _scaled_wait(
+            "started from the total",
+            "That starts from the sum of the service times. The formula needs their mean.",
+            lambda _, ms: len(ms),
+        ),
+        _scaled_wait(
+            "left out the idle share",
+            "That grows only in proportion to the load. Divide by (1 − ρ) as well.",
+            lambda utilization, _: 1 - utilization,
+        ),
+        _scaled_wait(
+            "left out the busy share",
+            "That has 1 / (1 − ρ) where the formula has ρ / (1 − ρ).",
+            lambda utilization, _: 1 / utilization,
+        ),
+        Mistake(
+            "included the service",
+            lambda utilization, service_ms: (
+                _sample_wait(_cv2)(utilization, service_ms) + service_ms.mean()
+            ),
+            "That is the wait plus the service itself. The wait ends when service starts.",
+        ),
+        Mistake(
+            "variance for c²",
+            _sample_wait(lambda ms: ms.var()),
+            "That uses the variance as c². Divide it by the square of the mean first.",
         ),
     ],
     hints=(
@@ -302,6 +417,44 @@ TARGET_UTILIZATION = Task(
             lambda **inputs: 100 * _target(**inputs),
             "That is a percentage. Return a share between 0 and 1.",
         ),
+        Mistake(
+            "halved only c²",
+            lambda budget_ms, service_ms, cv2: _target(budget_ms, service_ms, cv2 + 1),
+            "That factor is 1 + c² / 2. Add 1 to c² first, and halve the sum.",
+        ),
+        Mistake(
+            "left out the 1",
+            lambda budget_ms, service_ms, cv2: budget_ms / (budget_ms + service_ms * cv2 / 2),
+            "That factor is c² / 2. The formula adds 1 to c² before it halves.",
+        ),
+        Mistake(
+            "took the root of c²",
+            lambda budget_ms, service_ms, cv2: _target(budget_ms, service_ms, math.sqrt(cv2)),
+            "That takes the square root of `cv2`. The formula uses c² just as it is given.",
+        ),
+        Mistake(
+            "multiplied the budget by the factor",
+            lambda budget_ms, service_ms, cv2: _target(budget_ms * (1 + cv2) / 2, service_ms, 1),
+            "That lets uneven service raise the target. To move (1 + c²) / 2 to the budget's side "
+            "of the equation, divide by it.",
+        ),
+        Mistake(
+            "added the service to the budget",
+            lambda budget_ms, service_ms, cv2: _target(budget_ms + service_ms, service_ms, cv2),
+            "That adds the service time to `budget_ms`. Set the wait alone equal to the budget.",
+        ),
+        Mistake(
+            "lost a sign",
+            lambda budget_ms, service_ms, cv2: np.divide(
+                budget_ms, service_ms * (1 + cv2) / 2 - budget_ms
+            ),
+            "A sign was lost. When a term moves across the equals sign, its sign changes.",
+        ),
+        Mistake(
+            "solved for the wrong wait",
+            lambda budget_ms, service_ms, cv2: 1 - service_ms * (1 + cv2) / 2 / budget_ms,
+            "That solves 1 / (1 − ρ) for ρ. The formula has ρ on top as well: ρ / (1 − ρ).",
+        ),
     ],
     hints=(
         "Set the wait equal to the budget. What must ρ / (1 − ρ) be?",
@@ -310,5 +463,3 @@ TARGET_UTILIZATION = Task(
         "the result r; the utilization is r over one plus r.",
     ),
 )
-
-TASKS = [MEAN_WAIT, QUEUE_WAITS, UNEVEN_WAIT, TARGET_UTILIZATION]
