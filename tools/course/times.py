@@ -37,7 +37,8 @@ def estimated_minutes(solved: NotebookNode) -> dict[str, float]:
 
 def stated_minutes(solved: NotebookNode) -> int | None:
     """The first "about N minutes" in the opening cell."""
-    opening = " ".join(solved.cells[0].source.replace("*", "").split())
+    first_prose = next(cell for cell in solved.cells if cell.cell_type == "markdown")
+    opening = " ".join(first_prose.source.replace("*", "").split())
     match = re.search(r"about (\d+) minutes", opening, re.IGNORECASE)
     return int(match[1]) if match else None
 
