@@ -16,6 +16,7 @@ from tools.course import faults
 from tools.course.cells import checked_task_id
 from tools.course.generate import blank_notebook, curriculum_text, solved_notebook
 from tools.course.tables import write_tables
+from tools.course.times import estimated_minutes
 from tools.course.witness import RECORD_MIME
 
 LESSON = "00_start_here"
@@ -111,6 +112,65 @@ def test_the_csv_holds_numbers_and_the_page_their_formatting(tmp_path):
     ]
     page = (tmp_path / "index.html").read_text(encoding="utf-8")
     assert "<td>4,999</td>" in page and "<td>-46.4% (-50.0% to -40.0%)</td>" in page
+
+
+def revised_lesson():
+    def text(source, *tags):
+        return new_markdown_cell(source, metadata={"tags": list(tags)})
+
+    def graded(cell, name, solution):
+        cell.metadata.nbgrader = {"grade": True, "grade_id": name, "solution": solution}
+        return cell
+
+    commentary = "**Why it is strong.** A\n\n**A weak answer.**\n\n> B\n\n**What it misses.** C"
+    return {
+        "opening": text("# 99\n\nAllow about 40\nminutes. " + "word " * 290),
+        "figure": showing({"text/html": "<figure><img></figure>"}),
+        "first": text("### Task 1 · Easy (warm-up)"),
+        "check": graded(new_code_cell('check("a.easy")'), "easy", solution=False),
+        "hints": text("word " * 3000, "hints"),
+        "worked": text("word " * 3000, "worked"),
+        "second": text("### Task 2 · Hard"),
+        "other check": graded(new_code_cell('check("a.hard")'), "hard", solution=False),
+        "other worked": text("So.", "worked"),
+        "sliders": new_code_cell("show.sliders(alpha, floor)"),
+        "prediction": new_code_cell("reveal(guess, 1)"),
+        "written": graded(text("**Your answer**"), "why", solution=True),
+        "commentary": text(commentary, "worked"),
+        "appendix": text("## Appendix\n\n" + "word " * 3000),
+        "table": new_code_cell("show.table()"),
+    }
+
+
+def test_a_lesson_in_the_revised_form_has_no_fault_and_its_time_adds_up():
+    notebook = new_notebook(cells=list(revised_lesson().values()))
+    assert not list(faults.form_faults("99", notebook))
+    assert sum(estimated_minutes(notebook).values()) == pytest.approx(
+        2 + 1 + 5 + 12 + 4 + (1 + 2) + 15, abs=0.1
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "fault"),
+    [
+        ("worked", None, "easy needs a `worked` cell"),
+        ("commentary", None, "why needs a `worked` cell"),
+        ("commentary", "**Why it is strong.** A", "needs paragraphs"),
+        ("other check", None, "follows no check"),
+        ("second", "### Task 3 · Hard", "in order, not [1, 3]"),
+        ("second", "### Task 2 · Hard (warm-up)", "2 of its 2 tasks are warm-ups"),
+        ("figure", None, "no figure"),
+        ("opening", "It takes about 30 minutes.", "is 30, but the whole lesson takes 40"),
+        ("opening", "It is quick.", "should say"),
+    ],
+)
+def test_a_lapse_from_the_form_is_caught(name, source, fault):
+    cells = revised_lesson()
+    if source:
+        cells[name].source = source
+    else:
+        del cells[name]
+    assert fault in next(faults.form_faults("99", new_notebook(cells=list(cells.values()))))
 
 
 def test_a_leaked_answer_is_caught():

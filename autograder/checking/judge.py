@@ -1,7 +1,7 @@
 """Step three: from plain results to points and feedback. No student code runs here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.random import Generator
@@ -25,7 +25,7 @@ NEARLY = 0.02  # an answer this close on every input was probably rounded
 
 @dataclass(frozen=True)
 class Verdict:
-    """The mark for one task. No field gives away an expected value.
+    """The mark for one task. None of its text gives away an expected value.
 
     A class's inputs are secret, so it is shown `discreet_feedback` alone. The `feedback`, the
     `example` of the inputs and whatever the answer `printed` belong in a notebook.
@@ -38,6 +38,9 @@ class Verdict:
     answered: bool = True
     example: str = ""
     printed: str = ""
+    guesses: Sequence[str] = ()  # the lines of feedback that stand in for a known cause
+    cases: Sequence[Case] = field(default=(), repr=False, compare=False)
+    outcomes: Sequence[Outcome] = field(default=(), repr=False, compare=False)
 
 
 def mark(
@@ -50,7 +53,7 @@ def mark(
         outcomes.append(call(arguments_for(case.inputs, task.hidden)))
         if outcomes[-1].kind != "returned" and not case.edge_message:
             break
-    return judge(task, cases, outcomes)
+    return replace(judge(task, cases, outcomes), cases=cases, outcomes=outcomes)
 
 
 def judge(task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> Verdict:
@@ -99,9 +102,10 @@ def judge(task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> Ver
         describe_miss(task, cases[n], results[n], part, other_inputs=n != first)
         for part, n in wrong.items()
     ]
-    advice = [m.message for m in found] or _diagnose(task, drawn, results, wrong)
-    feedback += map(Remark, advice)
-    return _verdict(task, share, feedback, cases[first], outcomes[first], found)
+    guesses = [] if found else _diagnose(task, drawn, results, wrong)
+    feedback += map(Remark, [*(mistake.message for mistake in found), *guesses])
+    verdict = _verdict(task, share, feedback, cases[first], outcomes[first], found)
+    return replace(verdict, guesses=guesses)
 
 
 def _verdict(

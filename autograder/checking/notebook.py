@@ -73,6 +73,7 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
     import numpy as np
 
     from autograder.checking.call import call_answer
+    from autograder.checking.explain import explained
     from autograder.checking.judge import mark
     from autograder.exercises import find_task
 
@@ -93,6 +94,7 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
     score = f"{verdict.points:g} of {task.points:g} point{'' if task.points == 1 else 's'}"
     if verdict.points == task.points:
         return verdict.points, [f"`{task.name}` is right: {score}.", *verdict.feedback], PASSED
+    verdict = explained(task, verdict, function)
     lines = [f"`{task.name}` is not right yet: {score}."]
     if verdict.example:
         lines.append(f"Tried with {verdict.example}.")

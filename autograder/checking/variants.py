@@ -8,11 +8,12 @@ import ast
 import inspect
 import linecache
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from functools import lru_cache
 from numbers import Real
-from types import FunctionType
-from typing import Any
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,28 +25,38 @@ SIZED = frozenset(
     | {"bincount", "comb", "factorial", "histogram", "perm", "pow"}
 )
 
-Definitions = Mapping[str, ast.FunctionDef]
+Changes = Mapping[Any, ast.AST | list[ast.stmt]]  # what to put in the place of each node
 
 
 class TooCostly(BaseException):
     """Not an Exception, so that an answer's `except Exception` lets it by."""
 
 
-def definitions_behind(function: Callable[..., Any]) -> dict[str, ast.FunctionDef]:
+class Definition(NamedTuple):
+    """A function's syntax tree, and the lines of the text that it was read from."""
+
+    node: ast.FunctionDef
+    lines: Sequence[str]
+
+
+@lru_cache(maxsize=64)
+def definitions_in(source: str) -> list[Definition]:
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except SyntaxError:
+        return []
+    return [Definition(n, source.split("\n")) for n in nodes if isinstance(n, ast.FunctionDef)]
+
+
+def definitions_behind(function: Callable[..., Any]) -> list[Definition]:
     """The source of a function, then of the student's own that it calls, as far as it is known."""
-    found = {}
-    for own in _own_functions(function).values():
-        code = own.__code__
-        try:
-            tree = ast.parse("".join(linecache.getlines(code.co_filename)))
-        except SyntaxError:
-            continue
-        for node in ast.walk(tree):
-            if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-                first_line = min(part.lineno for part in (node, *node.decorator_list))
-                if first_line == code.co_firstlineno:
-                    found[node.name] = node
-    return found
+    return [
+        found
+        for code in (own.__code__ for own in _own_functions(function).values())
+        for found in definitions_in("".join(linecache.getlines(code.co_filename)))
+        if found.node.name == code.co_name
+        and code.co_firstlineno == min(n.lineno for n in (found.node, *found.node.decorator_list))
+    ]
 
 
 def variant_of(
@@ -59,14 +70,9 @@ def variant_of(
     for own in functions.values():
         for name, value in _outer_values(own).items():
             is_data = isinstance(value, list | dict | set | np.ndarray)
-            namespace[name] = value.copy() if is_data else value
-    for name, own in functions.items():
-        namespace[name] = FunctionType(
-            own.__code__, namespace, name, own.__defaults__, own.__closure__
-        )
-        namespace[name].__kwdefaults__ = own.__kwdefaults__
-    tree = ast.fix_missing_locations(_Limited().visit(ast.parse(definition)))
-    exec(compile(tree, "<variant>", "exec"), namespace)
+            namespace[name] = deepcopy(value) if is_data else value
+    for found in (*definitions_behind(function), definitions_in(definition)[0]):
+        exec(_compiled(found.node), namespace)
     variant = namespace[main.__name__]
 
     def limited(*args: Any, **kwargs: Any) -> Any:
@@ -77,23 +83,29 @@ def variant_of(
     return limited
 
 
-def edited(definition: ast.FunctionDef, changes: Mapping[ast.AST, ast.AST | list[ast.stmt]]) -> str:
+def edited(definition: ast.FunctionDef, changes: Changes) -> str:
     """A definition's source with some of its nodes replaced, and without its decorators."""
+    result = replaced(definition, changes)
+    result.decorator_list = []
+    return ast.unparse(ast.fix_missing_locations(result))
+
+
+def replaced(tree: ast.AST, changes: Changes) -> Any:
+    """A copy of a tree with some nodes replaced. A replacement may hold the node it replaces."""
 
     def copy(node: Any) -> Any:
         if isinstance(node, list):
-            items = [copy(item) for item in node]
+            items = [change(item) for item in node]
             return [one for item in items for one in (item if isinstance(item, list) else [item])]
-        if not isinstance(node, ast.AST):
-            return node
-        if node in pending:
-            return copy(pending.pop(node))  # popped, since its replacement may contain it
-        return type(node)(**{name: copy(value) for name, value in ast.iter_fields(node)})
+        return type(node)(**{name: change(value) for name, value in ast.iter_fields(node)})
+
+    def change(node: Any) -> Any:
+        if isinstance(node, ast.AST):
+            return copy(pending.pop(node, node))
+        return copy(node) if isinstance(node, list) else node
 
     pending = dict(changes)
-    result = copy(definition)
-    result.decorator_list = []
-    return ast.unparse(ast.fix_missing_locations(result))
+    return change(tree)
 
 
 def body_nodes(definition: ast.FunctionDef) -> Iterator[ast.AST]:
@@ -104,6 +116,12 @@ def body_nodes(definition: ast.FunctionDef) -> Iterator[ast.AST]:
 
 def called_name(call: ast.Call) -> str:
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
+@lru_cache(maxsize=64)
+def _compiled(definition: ast.FunctionDef) -> CodeType:
+    tree = ast.parse(f"from __future__ import annotations\n{edited(definition, {})}")
+    return compile(ast.fix_missing_locations(_Limited().visit(tree)), "<variant>", "exec")
 
 
 def _own_functions(function: Callable[..., Any]) -> dict[str, FunctionType]:
@@ -128,7 +146,13 @@ def _outer_values(function: FunctionType) -> dict[str, Any]:
         code = codes.pop()
         values |= {n: function.__globals__[n] for n in code.co_names if n in function.__globals__}
         codes += filter(inspect.iscode, code.co_consts)
-    return values | dict(inspect.getclosurevars(function).nonlocals)
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return values | {name: cell.cell_contents for name, cell in cells}
+
+
+def _finite(value: Any) -> Any:
+    np.asarray_chkfinite(value)
+    return value
 
 
 class _Limits:
@@ -148,6 +172,15 @@ class _Limits:
 
     def power(self, base: Any, exponent: Any) -> Any:
         return base ** (self.at_most(exponent, MAX_EXPONENT) if type(base) is int else exponent)
+
+    def fit(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Given a NaN, LAPACK complains below Python, straight into the student's notebook."""
+
+        def checked(*args: Any, **kwargs: Any) -> Any:
+            with np.errstate(invalid="raise", over="raise"):
+                return function(*map(_finite, args), **kwargs)
+
+        return checked
 
     def sized(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         sizes = [abs(value) for value in (*args, *kwargs.values()) if isinstance(value, Real)]
@@ -177,6 +210,8 @@ class _Limited(ast.NodeTransformer):
                 return _limit("power", node.left, node.right)
             case ast.BinOp(op=ast.Mult(), left=ast.List()):
                 node.right = _limit("at_most", node.right, ast.Constant(MAX_SIZE))
+            case ast.Call() if called_name(node) in ("lstsq", "polyfit"):
+                node.func = _limit("fit", node.func)
             case ast.Call() if called_name(node) in SIZED:
                 call = _limit("sized", ast.Constant(called_name(node)), node.func, *node.args)
                 call.keywords = node.keywords

@@ -8,12 +8,15 @@ from functools import cached_property
 from numpy.random import Generator
 
 from autograder.checking.call import Outcome
-from autograder.checking.judge import mark
+from autograder.checking.explain import with_slips
+from autograder.checking.judge import Verdict, mark
 from autograder.checking.task import Inputs
+from autograder.checking.variants import Definition, definitions_in
 from autograder.exercises import find_task
 from autograder.grading.decisions import answer_digest, text_digest
 from autograder.grading.lessons import Item
 from autograder.grading.marker_copy import Plots
+from autograder.grading.notebooks import CouldNotGrade
 from autograder.grading.program import Program, Step
 from autograder.grading.records import Mark
 from autograder.grading.redact import outcome_from
@@ -23,6 +26,7 @@ from autograder.grading.work import STUDENT_ID, Work
 
 MAX_NOTES = 10
 MAX_TOPICS = 50
+MAX_REPAIRED = 10_000  # characters in a function: its repairs are made outside the kernel's limits
 
 
 class Marking:
@@ -35,6 +39,7 @@ class Marking:
         self.names += [name for item in self._essays() for name in work.names_behind(item)]
         self.steps = self.program.for_answers(self.names)
         self.source = "\n".join(placed.cell.source for placed in work.placed)
+        self._unexplained: dict[Item, Verdict] = {}
 
     @cached_property
     def student_id(self) -> str | None:
@@ -66,6 +71,11 @@ class Marking:
             if not item.task_id and (cells := self.work.misplaced(item)):
                 digest += text_digest(placed.cell.text for placed in cells)
             marks[item.name] = mark.model_copy(update={"digest": digest})
+        for item, verdict in self._unexplained.items():  # last, so that it can change no mark
+            if marks[item.name].feedback == _feedback(verdict):
+                verdict = self._with_slips(item, verdict)
+                said = {"feedback": _feedback(verdict), "mistakes": list(verdict.mistakes)}
+                marks[item.name] = marks[item.name].model_copy(update=said)
         return marks
 
     def plots(self) -> dict[str, Plots]:
@@ -124,14 +134,36 @@ class Marking:
             return outcomes[-1]
 
         verdict = mark(task, call, self.rng_for(item.task_id), student_id)
+        is_unexplained = verdict.answered and verdict.points < task.points and not verdict.mistakes
+        if is_unexplained and steps is self.steps and session.status is None:
+            self._unexplained[item] = verdict
         points = round(verdict.points * item.points / task.points, 2)  # as it was handed out
         return Mark(
             points=points,
             answered=verdict.answered,
-            feedback=list(dict.fromkeys(verdict.discreet_feedback)),
+            feedback=_feedback(verdict),
             mistakes=list(verdict.mistakes),
             digest=f"{points:g}",
         )
+
+    def _with_slips(self, item: Item, verdict: Verdict) -> Verdict:
+        """The repairs and their messages are made here, from the notebook's text alone."""
+
+        def call(rewritten: str, arguments: Inputs) -> Outcome:
+            reply = call_in(session, item.task_id, arguments, rewritten)
+            return outcome_from(*reply, self.source) if isinstance(reply, tuple) else reply
+
+        with suppress(Stopped, CouldNotGrade, RecursionError):
+            session = self.runner.session_after(self.steps)
+            return with_slips(find_task(item.task_id), verdict, self._definitions(item), call)
+        return verdict
+
+    def _definitions(self, item: Item) -> list[Definition]:
+        """The last definition of the answer, then of each function that it rests on."""
+        steps = self.program.needed_for([item.name])
+        sources = [s.statement.source for s in steps if len(s.statement.source) < MAX_REPAIRED]
+        last = {one.node.name: one for source in sources for one in definitions_in(source)[:1]}
+        return sorted(last.values(), key=lambda one: one.node.name != item.name)
 
     def _for_a_marker(self, item: Item) -> Mark:
         if not self._may_answer(item):
@@ -182,3 +214,7 @@ class Marking:
         for step in self.program.needed_for(self.names):
             if step.own and step in self.runner.errors:
                 yield f"A statement in cell {step.cell} raised {self.runner.errors[step]}"
+
+
+def _feedback(verdict: Verdict) -> list[str]:
+    return list(dict.fromkeys(verdict.discreet_feedback))

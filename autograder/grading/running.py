@@ -91,15 +91,18 @@ class Runner:
             raise CouldNotGrade("the notebook takes too long to run; try a higher --time-limit")
 
 
-def call_in(session: Session, task_id: str, arguments: Inputs) -> tuple[str, Any] | Outcome:
+def call_in(
+    session: Session, task_id: str, arguments: Inputs, rewritten: str = ""
+) -> tuple[str, Any] | Outcome:
     """One call of an answer. Its probes are answered, and so counted, on this side.
 
+    `rewritten` is a definition to use in place of the student's own, for this call alone.
     Returns the kernel's own kind and value, or else an `Outcome` in our words.
     """
     probes = {name: value for name, value in arguments.items() if isinstance(value, FunctionType)}
     inputs = {name: None if name in probes else value for name, value in arguments.items()}
     refusal = ""
-    reply = session.ask(("call", [task_id, inputs, list(probes)]))
+    reply = session.ask(("call", [task_id, inputs, list(probes), rewritten]))
     while probe := probes.get(str(reply.get("probe"))):
         error, value = _probed(probe, reply)
         refusal = value if error == "Refused" else refusal  # it stands, even if it is caught

@@ -87,7 +87,7 @@ def _near_misses(task: Task, solution: Callable[..., Any]) -> Iterator[tuple[str
         yield f"the mistake {mistake.name!r}", _mistaken(task, number)
     for name, rounding in ROUNDINGS.items():
         yield f"the right result x as {name}", _rounding(rounding)
-    if definition := definitions_behind(solution).get(task.name):
+    for definition, _lines in definitions_behind(solution)[:1]:
         for node in body_nodes(definition):
             for old, new in _small_changes(node):
                 variant = variant_of(solution, edited(definition, {old: new}), limit_s=2)

@@ -26,6 +26,7 @@ from traitlets.config import Config
 import autograder
 from autograder.checking.call import Refused, call_answer
 from autograder.checking.plain import to_plain
+from autograder.checking.variants import variant_of
 from autograder.checking.worked import seal
 from autograder.exercises import find_task
 from autograder.grading.sandbox import limits
@@ -144,11 +145,18 @@ class Kernel:
         plt.close("all")
         return {"images": images}
 
-    def call(self, task_id: str, inputs: dict[str, Any], probes: list[str]) -> dict[str, Any]:
+    def call(
+        self, task_id: str, inputs: dict[str, Any], probes: list[str], rewritten: str
+    ) -> dict[str, Any]:
         task = find_task(task_id)
         function = self.shell.user_ns.get(task.name)
         if not callable(function):
             return {"kind": "undefined"}
+        if rewritten:
+            try:
+                function = variant_of(function, rewritten)
+            except Exception:  # the answer is not the plain function that its source suggests
+                return {"kind": "failed"}
         arguments = inputs | {name: self._probe(name) for name in probes}
         with self.shell.builtin_trap:
             outcome = call_answer(function, arguments, task.library)

@@ -1,0 +1,205 @@
+"""A slip is named with its line in any task; otherwise a small failing call is shown."""
+
+import ast
+import linecache
+import math
+import re
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+
+from autograder.checking import explain, small
+from autograder.checking.call import call_answer
+from autograder.checking.judge import mark
+from autograder.checking.slips import BRACKETS, EARLY_RETURN, OVERWRITTEN, SWAPPED
+from autograder.checking.task import Probe, Task
+from autograder.checking.variants import variant_of
+
+CELLS = count()
+
+
+def task_for(answer, draw):
+    return Task("f", 2, draw, answer, mistakes=[], hints=("", "", ""), library=[])
+
+
+def numbers(rng):
+    return {"a": rng.uniform(20, 90), "b": rng.uniform(1.5, 9), "c": rng.uniform(0.1, 0.9)}
+
+
+def lengths(rng):
+    return {"x": rng.uniform(100, 900, 200)}
+
+
+def defined(source):
+    """As a browser defines it: with no IPython, and its source in `linecache`."""
+    file, namespace = f"<cell {next(CELLS)}>", {"np": np, "math": math}
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    exec(compile(source, file, "exec"), namespace)
+    return namespace["f"]
+
+
+def verdict_on(function, task):
+    plain = mark(task, lambda given: call_answer(function, given, []), np.random.default_rng(0))
+    verdict = explain.explained(task, plain, function)
+    assert verdict.points == plain.points
+    return verdict
+
+
+@pytest.fixture(autouse=True)
+def time_enough(monkeypatch):
+    monkeypatch.setattr(explain, "BUDGET_S", 20)
+    monkeypatch.setattr(small, "BUDGET_S", 20)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right", "slip"),
+    [
+        ("a - b / c", "(a - b) / c", BRACKETS),
+        ("a / b * c", "a / (b * c)", BRACKETS),
+        ("a * 1 + c ** b", "a * (1 + c) ** b", BRACKETS),
+        ("(1 + c) ** b / 4.3", "(1 + c) ** (b / 4.3)", BRACKETS),
+        ("a - b / 1 - c", "(a - b) / (1 - c)", BRACKETS),
+        ("a * (b + c)", "a * b + c", BRACKETS),
+        ("math.exp(-b + c)", "math.exp(-(b + c))", BRACKETS),
+        ("math.ceil(a) / b / c", "math.ceil(a / b / c)", BRACKETS),
+        ("math.log(a / b) * c", "math.log(a) / b * c", BRACKETS),
+        ("a - np.array([b, c]).max() / 3", "(a - np.array([b, c])).max() / 3", BRACKETS),
+        ("math.log(b, a)", "math.log(a, b)", SWAPPED),
+        ("np.percentile(a, [b, c, 2])", "np.percentile([b, c, 2], a)", SWAPPED),
+        ("c * b / a", "c * a / b", SWAPPED),
+        ("a * (c - 1)", "a * (1 - c)", SWAPPED),
+    ],
+)
+def test_a_slip_in_a_formula_is_named_and_not_corrected(wrong, right, slip):
+    task = task_for(defined(f"def f(a, b, c): return {right}"), numbers)
+    verdict = verdict_on(defined(f"def f(a, b, c):\n    y = {wrong}\n    return y"), task)
+    assert verdict.mistakes == [slip]
+    for lines in (verdict.feedback, verdict.discreet_feedback):
+        assert f"`y = {wrong}`" in lines[-1]
+        assert right not in " ".join(lines) and "no mistake we know" not in " ".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("answer", "source", "slip", "line"),
+    [
+        (
+            lambda x: x.sum(),
+            "def f(x):\n total = 0\n for one in x:\n  total += one\n  return total",
+            EARLY_RETURN,
+            "return total",
+        ),
+        (
+            lambda x: float(x[x > 800][0]),
+            "def f(x):\n for one in x:\n  if one > 800:\n   return one\n  else:\n   return 0",
+            EARLY_RETURN,
+            "return 0",
+        ),
+        (
+            lambda x: (x > 500).mean(),
+            "def f(x):\n x = x[x > 500]\n return len(x) / len(x)",
+            OVERWRITTEN,
+            "x = x[x > 500]",
+        ),
+        (
+            lambda x: x[0] / x.max(),
+            "def f(x):\n y = x\n y.sort()\n return x[0] / y[-1]",
+            OVERWRITTEN,
+            "y.sort()",
+        ),
+        (
+            lambda x: [x.sum() - one for one in x[:3]],
+            "def f(x):\n out = []\n for n in range(3):\n  y = x\n  y[n] = 0\n"
+            "  out.append(y.sum())\n return out",
+            OVERWRITTEN,
+            "y[n] = 0",
+        ),
+        (
+            lambda x: x[0] / x.max(),
+            "def top(v):\n v.sort()\n return v[-1]\ndef f(x):\n most = top(x)\n return x[0] / most",
+            OVERWRITTEN,
+            "v.sort()",
+        ),
+        (
+            lambda x: x.min() / x.max(),
+            "def share(a, b):\n return a / b\ndef f(x):\n return share(x.max(), x.min())",
+            SWAPPED,
+            "return share(x.max(), x.min())",
+        ),
+        (
+            lambda x: ((x > 300) & (x < 600)).sum(),
+            "def f(x):\n return (x > 300 & x < 600).sum()",
+            BRACKETS,
+            "return (x > 300 & x < 600).sum()",
+        ),
+        (
+            lambda x: {"range": np.ptp(x) / 2, "mean": x.mean()},
+            "def f(x):\n half = x.max() - x.min() / 2\n return {'range': half, 'mean': 0}",
+            BRACKETS,
+            "half = x.max() - x.min() / 2",
+        ),
+    ],
+)
+def test_a_slip_in_the_steps_is_named_with_its_line(answer, source, slip, line):
+    verdict = verdict_on(defined(source), task_for(answer, lengths))
+    assert verdict.mistakes == [slip]
+    assert f"`{line}`" in verdict.feedback[-1]
+
+
+def test_the_search_uses_up_no_probe_and_leaves_the_students_data_alone():
+    def draw(rng):
+        secret = rng.uniform(5, 9)
+        return {"ask": Probe(lambda: secret, max_calls=1), "b": rng.uniform(1, 2)}
+
+    task = task_for(lambda ask, b: 7 * (ask() - b) / 2, draw)
+    function = defined("seen = []\ndef f(ask, b):\n seen.append(b)\n return 7 * (ask() - b / 2)")
+    verdict = verdict_on(function, task)
+    assert verdict.mistakes == [BRACKETS]
+    assert len(function.__globals__["seen"]) == len(verdict.cases)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "while True: pass",
+        "return spin()",
+        "return 10 ** 10 ** 10",
+        "return np.arange(0, 1e9, 0.5)",
+        "return [0] * 10**10",
+        "return sum(1 for _ in iter(int, 1))",
+    ],
+)
+def test_a_variant_that_would_run_away_is_stopped(body):
+    function = defined("def spin():\n while True: pass\ndef f():\n return spin")
+    assert "TooCostly" in call_answer(variant_of(function, f"def f():\n {body}"), {}, []).value
+
+
+@pytest.mark.parametrize(
+    ("answer", "draw", "body", "most_digits"),
+    [
+        (lambda x: x.mean(), lengths, "def f(x): return np.median(x)", 12),
+        (lambda a, b, c: a / b + c, numbers, "def f(a, b, c): return a + b + c", 9),
+    ],
+)
+def test_with_no_known_cause_a_small_failing_call_is_shown(answer, draw, body, most_digits):
+    function = defined(body)
+    verdict = verdict_on(function, task_for(answer, draw))
+    call, returned = re.search(r"`(.+)`\nYours returns (.+), which", verdict.feedback[-1]).groups()
+    got, expected = (eval(call, {"np": np, "f": f}) for f in (function, answer))
+    assert ast.literal_eval(returned) == pytest.approx(got, rel=1e-5) != expected
+    assert len(re.findall(r"\d", call)) <= most_digits
+    assert f"{expected:.4g}" not in verdict.feedback[-1]
+    assert not verdict.mistakes and call not in " ".join(verdict.discreet_feedback)
+
+
+def test_the_search_prints_nothing_even_below_python(capfd):
+    task = task_for(lambda x: x.mean(), lengths)
+    verdict_on(defined("def f(x): return np.polyfit(np.log(x / 2 - 1), x, 1)[0]"), task)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_hidden_input_is_never_shown_and_a_function_without_source_is_still_marked():
+    task = replace(task_for(lambda a, b, c: a / c, numbers), hidden=["c"])
+    verdict = verdict_on(eval("lambda a, b: a"), task)
+    assert "c=" not in " ".join(verdict.feedback) and "no mistake we know" in verdict.feedback[-1]
