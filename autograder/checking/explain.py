@@ -3,6 +3,7 @@
 A slip is named only if undoing it earns more points on the same cases. No mark changes here.
 """
 
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +19,8 @@ from autograder.checking.small import failing_call
 from autograder.checking.task import Inputs, Task
 from autograder.checking.variants import Definition, definitions_behind, variant_of
 
-BUDGET_S = 0.4
+BUDGET_S = 0.4  # of CPU time, so that a busy machine finds the same slips
+MAX_WAIT_S = 5  # by the clock, since the variants may be running in another process
 CallVariant = Callable[[str, Inputs], Outcome]  # with a rewritten definition, on these arguments
 
 
@@ -43,6 +45,7 @@ def with_slips(
     """The verdict with the slip that costs the most points, if one is found in time."""
     if task.review or not verdict.answered or verdict.points == task.points:
         return verdict
+    deadline_s = time.monotonic() + MAX_WAIT_S
     best: Repair | None = None
     # With only one case, or after an error, a change could earn some of the points by luck.
     needs_all = task.draws == 1 or len(verdict.outcomes) < len(verdict.cases)
@@ -50,7 +53,7 @@ def with_slips(
     missed = {id(case) for case, _ in _misses(task, verdict)}
     cases = sorted(verdict.cases, key=lambda c: (bool(c.edge_message), id(c) not in missed))
     for repair in repairs(definitions, BUDGET_S):
-        if to_beat == task.points:
+        if to_beat == task.points or time.monotonic() > deadline_s:
             break
         points = _points_over(to_beat, task, cases, partial(call, repair.definition))
         if points is not None:

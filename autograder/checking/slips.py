@@ -44,7 +44,7 @@ Attempt = tuple[str, str, ast.stmt | ast.expr, Changes]
 
 def repairs(definitions: Sequence[Definition], budget_s: float) -> Iterator[Repair]:
     """Each distinct repair, those that are likeliest and fewest first, until time is up."""
-    deadline_s = time.perf_counter() + budget_s
+    deadline_s = time.process_time() + budget_s
     seen = {edited(definition.node, {}) for definition in definitions}
     for attempts in (
         _early_returns,
@@ -59,7 +59,7 @@ def repairs(definitions: Sequence[Definition], budget_s: float) -> Iterator[Repa
     ):
         for definition in definitions:
             for slip, message, place, changes in attempts(definition.node):
-                if time.perf_counter() > deadline_s:
+                if time.process_time() > deadline_s:
                     return
                 if (source := edited(definition.node, changes)) not in seen:
                     seen.add(source)

@@ -33,12 +33,12 @@ def failing_call(
     if not inputs or task.hidden or any(isinstance(value, Probe) for value in inputs.values()):
         return None
     task = replace(task, mistakes=())
-    deadline_s = time.perf_counter() + BUDGET_S
+    deadline_s = time.process_time() + BUDGET_S
 
     def keep_first_to_fail(candidates: Iterator[Inputs]) -> None:
         nonlocal inputs, outcome
         for candidate in candidates:
-            if time.perf_counter() > deadline_s:
+            if time.process_time() > deadline_s:
                 return
             if small := _plain_case(task, candidate, like=case):
                 tried = call(arguments_for(candidate))

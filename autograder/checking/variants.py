@@ -55,7 +55,7 @@ def definitions_behind(function: Callable[..., Any]) -> list[Definition]:
         for code in (own.__code__ for own in _own_functions(function).values())
         for found in definitions_in("".join(linecache.getlines(code.co_filename)))
         if found.node.name == code.co_name
-        and code.co_firstlineno == min(n.lineno for n in (found.node, *found.node.decorator_list))
+        and code.co_firstlineno == (found.node.decorator_list or [found.node])[0].lineno
     ]
 
 
@@ -66,7 +66,7 @@ def variant_of(
     functions = _own_functions(function)
     main = next(iter(functions.values()))
     limits = _Limits()
-    namespace = main.__globals__ | {"_limits": limits, "_copy": deepcopy}
+    namespace: dict[str, Any] = main.__globals__ | {"_limits": limits, "_copy": deepcopy}
     for own in functions.values():
         for name, value in _outer_values(own).items():
             is_data = isinstance(value, list | dict | set | np.ndarray)
@@ -76,7 +76,7 @@ def variant_of(
     variant = namespace[main.__name__]
 
     def limited(*args: Any, **kwargs: Any) -> Any:
-        limits.deadline_s = time.perf_counter() + limit_s
+        limits.deadline_s = time.process_time() + limit_s
         return variant(*args, **kwargs)
 
     limited.__signature__ = inspect.signature(variant)  # type: ignore[attr-defined]
@@ -132,8 +132,9 @@ def _own_functions(function: Callable[..., Any]) -> dict[str, FunctionType]:
     while waiting:
         for name, value in _outer_values(waiting.pop()).items():
             other = inspect.unwrap(value) if inspect.isroutine(value) else None
-            is_own = isinstance(other, FunctionType) and other.__globals__ is main.__globals__
-            if is_own and name not in found:
+            if name in found or not isinstance(other, FunctionType):
+                continue
+            if other.__globals__ is main.__globals__:
                 found[name] = other
                 waiting.append(other)
     return found
@@ -141,7 +142,8 @@ def _own_functions(function: Callable[..., Any]) -> dict[str, FunctionType]:
 
 def _outer_values(function: FunctionType) -> dict[str, Any]:
     """What a function, and those nested in it, may read from outside."""
-    values, codes = {}, [function.__code__]
+    values: dict[str, Any] = {}
+    codes = [function.__code__]
     while codes:
         code = codes.pop()
         values |= {n: function.__globals__[n] for n in code.co_names if n in function.__globals__}
@@ -161,12 +163,12 @@ class _Limits:
     deadline_s = float("inf")
 
     def in_time(self) -> bool:
-        if time.perf_counter() > self.deadline_s:
+        if time.process_time() > self.deadline_s:
             raise TooCostly
         return True
 
     def at_most(self, value: Any, most: int) -> Any:
-        if isinstance(value, int | np.integer) and abs(value) > most:
+        if isinstance(value, int | np.integer) and abs(int(value)) > most:
             raise TooCostly
         return value
 
@@ -183,7 +185,9 @@ class _Limits:
         return checked
 
     def sized(self, name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        sizes = [abs(value) for value in (*args, *kwargs.values()) if isinstance(value, Real)]
+        sizes = [
+            abs(float(value)) for value in (*args, *kwargs.values()) if isinstance(value, Real)
+        ]
         if name in ("arange", "range") and len(sizes) == 3:
             sizes = [abs(args[1] - args[0]) / sizes[2]]
         elif name == "bincount":
