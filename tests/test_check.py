@@ -117,7 +117,7 @@ def library_in_a_thread(a, b):
         (lambda a, b: a / 0, "ZeroDivisionError"),
         (lambda a, b: sys.exit(0), "SystemExit"),
         (lambda a: a, "TypeError"),
-        (lambda a, b: a * b, "no mistake we know"),
+        (lambda a, b: a + 3 * b, "no mistake we know"),
         (lambda a, b: a / b, "nobody sells part of a node"),
         (lambda a, b: int(a / b), "rounds down"),
         (library_in_disguise, "course's own `size_fleet`"),

@@ -29,7 +29,7 @@ def showing(bundle):
 def record(said=(), marks=(("a", "b"), ("c", "d")), html=""):
     frames = [[{"marks": mark} for mark in row] for row in marks]
     sliders = [{"frames": frames, "corners": [{"html": html}]}]
-    return showing({RECORD_MIME: {"said": list(said), "sliders": sliders}})
+    return showing({RECORD_MIME: {"said": list(said), "tried": [], "sliders": sliders}})
 
 
 def run_with(*outputs, finished=True):
