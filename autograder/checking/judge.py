@@ -143,7 +143,8 @@ def _recognize(
     """The mistakes that give the student's results on every part that they spoil."""
     spoils, constant = {}, _is_constant(results[: len(cases)])
     for n in range(len(task.mistakes)):
-        spoilt = {p for p in parts if not all(is_right(task, c, c.mistaken[n], p) for c in cases)}
+        moved = [case for case in cases if case.mistaken[n] != case.right[0]]
+        spoilt = {p for p in parts if not all(is_right(task, c, c.mistaken[n], p) for c in moved)}
         pairs = list(zip(results, cases, strict=False))
         compared = parts if constant else spoilt  # a constant can agree on one part by chance
         matches = all(
