@@ -1,13 +1,13 @@
 # %% [markdown]
 # # 09 · What do you hand in?
 #
-# Your spreadsheet says 21 nodes, and you send that number to finance. The reply has four
-# questions. Why 21? What will it cost? By when must we sign? And how will we know if you were
-# wrong? A number answers none of them. A plan is a document that answers all four.
+# Your spreadsheet says that the service needs 21 nodes, and you send that number to finance. The
+# reply has four questions. Why 21? What will it cost? By when must we sign? And how will we know if
+# you were wrong? A bare number answers none of them. A **plan** is a document that answers all
+# four, and in this lesson you will write one.
 #
-# This is **exercise C**, in three sittings of about 40 minutes. In the first you take the course's
-# worked example from a peak to a price and a warning. In the second you size a service of your own
-# from five untidy notes, and in the third you write its plan. You need no earlier answer.
+# This is **exercise C**, and it needs no earlier answer. The lesson takes about 120 minutes, in
+# three sittings. Allow up to 190 if Python or the subject is new to you.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start
@@ -20,7 +20,6 @@ PLAN_FILE = None  # or the path of a plan file for a service you know, such as "
 
 # %%
 import math
-import re
 
 import numpy as np
 import pandas as pd
@@ -29,6 +28,7 @@ from IPython.display import display
 from autograder import check, with_answers
 from autograder.scenario import brief_for
 from autograder.scenario.document import write_document
+from autograder.scenario.sample import sample_plan
 from gpuplan.lessons import the_plan as show
 from gpuplan.widgets.predict import reveal
 
@@ -39,26 +39,49 @@ HOURS_PER_MONTH = DAYS_PER_MONTH * 24  # 730.5
 # %% [markdown]
 # ## First sitting: the worked example
 #
-# A **node** is one serving copy of the model, here on eight GPUs, and the **fleet** is all of them.
-# The **SLO** is your promise about latency. The fleet follows from five inputs. All are assumed
-# here.
+# A **node** is one copy of the model, here running on eight GPUs, and your **fleet** is all of your
+# nodes. The **peak** is the rate of requests in the busiest five minutes. Here is what a plan has
+# to manage.
+
+# %%
+show.two_orders()
+
+# %% [markdown]
+# The pink curve is the peak, which rises as the service grows. The blue line is the most that the
+# fleet should be asked to carry. It stays flat for months, and then jumps when new nodes arrive.
+#
+# A plan keeps the blue line above the pink one, and finance's four questions are all in the
+# picture. The height of the jump is how many nodes you order, and it sets the cost. The first dot
+# is the date by which you must sign. The second dot is the warning: when the peak gets that high,
+# it is time to plan again.
+#
+# ### How many nodes?
+#
+# You promise your users a certain speed. That promise is the service level objective, or **SLO**.
+# The size of the fleet that keeps it follows from five inputs. In the course's worked example, all
+# five are assumed.
 #
 # | Input | Meaning | Example | Lesson |
 # |:--|:--|:--|:--|
 # | **Peak** | The rate in the busiest five minutes | 130 requests/s | 03 |
-# | **Capacity** | The most that a node carries within the SLO | 14 requests/s | 04 |
-# | **Utilization** | The share of capacity that you plan to use; the rest is for error | 0.7 | 05 |
-# | **Spares** | Nodes that may be down at the peak | 1 | 07 |
-# | **Headroom** | Growth until the next order can arrive | 1.3 | 08 |
+# | **Capacity** | The highest rate at which one node meets the SLO | 14 requests/s | 04 |
+# | **Utilization** | The share of that capacity that you plan to use | 0.7 | 05 |
+# | **Spares** | Extra nodes, in case some are down at the peak | 1 | 07 |
+# | **Headroom** | The factor of growth before another order can arrive | 1.3 | 08 |
 #
-# Apply them in that order, and round up to a whole node each time. The peak fills 9.3 nodes, so
-# it takes 10. For those to be 70% of the fleet takes 15. The spare makes 16. Headroom takes that
-# to 20.8, and so to 21 nodes, or 168 GPUs.
+# The capacity that you leave unused is there in case the forecast is wrong. Apply the inputs in
+# four stages, and round up to a whole node after each.
 #
-# ### Task 1 · The fleet, stage by stage
+# 1. The peak fills 130 / 14 = 9.3 nodes, so it takes 10.
+# 2. Those should be only 70% of the fleet, and 10 / 0.7 = 14.3, so we need 15.
+# 3. One spare makes 16.
+# 4. Growth takes that to 16 × 1.3 = 20.8, and so to 21 nodes, or 168 GPUs.
+#
+# ### Task 1 · The fleet, stage by stage (warm-up)
 #
 # Return the whole number of nodes after each of the four stages, in a dict with the keys
-# `for_peak`, `at_utilization`, `with_spares` and `nodes`.
+# `for_peak`, `at_utilization`, `with_spares` and `nodes`. In the arguments' names, `rps` stands for
+# requests per second.
 
 
 # %%
@@ -70,11 +93,12 @@ def fleet_stages(
     for_peak = math.ceil(peak_rps / capacity_rps)
     at_utilization = math.ceil(for_peak / utilization)
     with_spares = at_utilization + spares
+    nodes = math.ceil(with_spares * headroom)
     return {
         "for_peak": for_peak,
         "at_utilization": at_utilization,
         "with_spares": with_spares,
-        "nodes": math.ceil(with_spares * headroom),
+        "nodes": nodes,
     }
     ### END SOLUTION
 
@@ -82,41 +106,54 @@ def fleet_stages(
 # %%
 check("the_plan.fleet_stages")
 
-# %% [markdown]
-# ### The same inputs, another answer
+# %% [markdown] tags=["worked"]
+# Give each stage a variable, and start each from the one before. Take a peak of 100 requests/s, a
+# capacity of 12, a utilization of 0.8, two spares and a headroom of 1.2. The peak fills 8.3 nodes,
+# which rounds up to 9. Then 9 / 0.8 is 11.25, which rounds up to 12. The spares make 14, and 14 ×
+# 1.2 is 16.8, which rounds up to 17.
 #
-# The example comes from PidokuInfra's lesson "Capacity Planning", which also gives the method as
-# one formula, rounded up once at the end:
+# The usual trap is to multiply by the utilization. Check the direction: if each node does less
+# work, you need more nodes, so you divide. The other trap is to carry the fraction on. Starting the
+# second stage from 8.3 would give 11 nodes instead of 12.
+
+# %% [markdown]
+# ### The same method in one line
+#
+# The example comes from PidokuInfra's lesson "Capacity Planning". That lesson also writes the
+# method as a single formula, and rounds its result up to a whole node:
 #
 # > nodes = peak ÷ capacity ÷ utilization × redundancy × headroom
 #
-# Redundancy is the factor that adds the spares: 1 + spares / N, where N is the nodes that it
-# multiplies, peak ÷ capacity ÷ utilization.
+# **Redundancy** is the spares, written as a factor. Call the result of the two divisions N. Adding
+# the spares to N nodes is the same as multiplying N by 1 + spares / N, and that is the redundancy.
 #
-# **Predict.** Put the same five inputs into that formula. How many nodes does it give?
+# **Predict.** Put the same five inputs into this formula. How many nodes does it give?
 
 # %%
 example = show.example()
 
 predicted_nodes = ...
-reveal(predicted_nodes, example.sizing.one_line_nodes, "nodes")
+reveal(
+    predicted_nodes,
+    example.sizing.one_line_nodes,
+    "nodes",
+    figure=show.both_methods(example),
+    tempting=show.TEMPTING_NODES,
+)
 
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
-# It gives 18.5, and so 19 nodes. Rounding up never adds a whole node, but every later factor
-# multiplies what it added. The first stage adds 0.7 of a node. By the end, utilization and
-# headroom have made that 1.3 nodes, and the second stage's rounding has grown too.
+# The formula gives 18.5, and so 19 nodes. The two methods differ only in their rounding. Rounding
+# 9.3 nodes up to 10 adds 0.7 of a node. The later stages multiply that extra too, and by the end it
+# is 1.3 nodes. The second stage's rounding grows in the same way.
+#
+# Nobody chose to buy those two extra nodes, yet at an assumed \$2.50 for each GPU for an hour, they
+# cost \$29,220 a month.
 #
 # </details>
-
-# %%
-working = 130 / 14 / 0.7
-unrounded = [130 / 14, working, working + 1, (working + 1) * 1.3]
-show.two_roundings(example.sizing, unrounded)
-
-# %% [markdown]
-# ### Task 2 · Rounded once
+#
+# ### Task 2 · Rounded once (warm-up)
 #
 # Return the whole number of nodes that the formula gives. Round nothing on the way, not even N.
 
@@ -127,46 +164,58 @@ def one_line_nodes(
 ) -> int:
     """For example, one_line_nodes(100, 10, 0.8, 1, 1.1) is 15."""
     ### BEGIN SOLUTION
-    working_nodes = peak_rps / capacity_rps / utilization
-    return math.ceil((working_nodes + spares) * headroom)
+    working_nodes = peak_rps / capacity_rps / utilization  # this is N
+    redundancy = 1 + spares / working_nodes
+    return math.ceil(working_nodes * redundancy * headroom)
     ### END SOLUTION
 
 
 # %%
 check("the_plan.one_line_nodes")
 
-# %%
-show.beside_the_source()
+# %% [markdown] tags=["worked"]
+# The formula uses N twice, so work it out first. In the docstring's example, N is 100 / 10 / 0.8,
+# or 12.5. One spare gives a redundancy of 1 + 1 / 12.5, which is 1.08. As a check, 12.5 × 1.08 is
+# 13.5, exactly one node more than N. The headroom of 1.1 takes that to 14.85, which rounds up to
+# 15.
+#
+# The trap is to round N out of habit, since half a node looks wrong. Here that would give (13 + 1)
+# × 1.1 = 15.4, and so 16 nodes.
 
 # %% [markdown]
-# Neither method is wrong. Stages are easier to follow, because each is a fleet that you could
-# buy, and this course uses them. But the difference is a margin that nobody chose. At an assumed
-# \$2.50 a GPU-hour it costs \$29,220 a month. Say which method you used, and show both.
+# Both methods are sound. This course rounds at each stage, because every stage is then a fleet that
+# you could really buy. Whichever you use, say so in your plan.
 #
-# Rounding in stages also makes the answer jump. A peak of 126 requests/s needs 19 nodes, 127 needs
-# 21, and so does 140.
+# Rounding also makes the answer move in jumps, as the staircase below shows. Where the steps fall
+# depends on the prompts, because longer prompts lower a node's capacity. The **floor** is the
+# length of the shortest prompts. **α** sets how long the few long ones get: the lower it is, the
+# longer they are.
 #
-# The steps move with the prompts. The **floor** is the length of the shortest ones, and **α** sets
-# how often very long ones occur: the lower it is, the more there are. Lower α to 1.3, and the same
-# peak needs 26 nodes. Then drag the floor down, and watch rounding become a large share of a
-# small fleet.
+# Once you have made your prediction, lower α to 1.2. The same peak then needs 30 nodes. Next, put α
+# back to 1.52 and lower the floor to 128. The fleet is now small, and each step is a large share of
+# it.
 
 # %%
 show.sliders(alpha, floor)
 
 # %% [markdown]
-# ### The price
+# ### What will it cost?
 #
-# Finance wants the monthly bill, and the cost of a million tokens to compare with a hosted model.
+# Finance wants two figures. One is the monthly bill. The other is the cost of a million **tokens**,
+# the pieces of words in which text is counted. Companies that sell the use of a model quote their
+# prices that way, so this figure lets finance compare.
 #
-# You buy for the peak, but you pay round the clock. The example's 2.4 million requests a day are a
-# mean rate of only 27.8 requests/s, and each has 890 prompt tokens and 320 output tokens.
+# GPUs are rented by the hour, and you pay for every hour whether they are busy or idle. The
+# example's 2.4 million requests a day come to a **mean rate** of only 27.8 requests/s, far below
+# its peak. On average, a request has 890 tokens in its **prompt**, which the user sends, and 320 in
+# its **output**, which the model writes.
 #
 # ### Task 3 · Two costs
 #
-# Return a dict of `usd_per_month`, the bill for the GPUs, and `usd_per_million_tokens`, that bill
-# over the millions of tokens that a month of today's traffic brings. Count prompt and output
-# tokens together. `HOURS_PER_MONTH` is defined above.
+# Return a dict with two keys. `usd_per_month` is the monthly bill for the GPUs.
+# `usd_per_million_tokens` is what you pay for each million tokens that you serve at today's
+# traffic, counting prompt and output tokens together. Decide which of the arguments each figure
+# needs. `HOURS_PER_MONTH` is defined above.
 
 
 # %%
@@ -181,54 +230,92 @@ def costs(
     """For example, costs(168, 2.5, 130, 27.8, 890, 320) gives 306,810 and about 3.47."""
     ### BEGIN SOLUTION
     usd_per_month = gpus * usd_per_gpu_hour * HOURS_PER_MONTH
-    tokens = HOURS_PER_MONTH * 3600 * mean_rps * (prompt_mean_tokens + output_mean_tokens)
-    return {"usd_per_month": usd_per_month, "usd_per_million_tokens": usd_per_month / tokens * 1e6}
+    requests_per_month = mean_rps * 3600 * HOURS_PER_MONTH
+    tokens_per_month = requests_per_month * (prompt_mean_tokens + output_mean_tokens)
+    millions_per_month = tokens_per_month / 1_000_000
+    return {
+        "usd_per_month": usd_per_month,
+        "usd_per_million_tokens": usd_per_month / millions_per_month,
+    }
     ### END SOLUTION
 
 
 # %%
 check("the_plan.costs")
 
+# %% [markdown] tags=["worked"]
+# The bill does not depend on the traffic at all. In the example, 168 GPUs cost \$420 an hour, and a
+# month of that is \$306,810.
+#
+# For the cost of a token, count the tokens over the same month. The mean rate brings 73.1 million
+# requests, each of 1,210 tokens, which makes 88,461 million tokens. Dividing the bill by that gives
+# \$3.47 for each million.
+#
+# The trap is `peak_rps`, which is not needed. The peak decided how many GPUs you rent, but it lasts
+# only minutes. Counting tokens at the peak rate would make each one look almost five times cheaper
+# than it is.
+
 # %% [markdown]
-# The example pays \$3.47 for a million tokens. Nodes that ran at capacity all month would make them
-# for 33 cents. But averaged over the day, this fleet uses 9% of its capacity. So be wary of a cost
-# per token taken from a benchmark.
+# The example pays \$3.47 for a million tokens. Nodes that ran at their capacity all month would
+# make the same tokens for 33 cents. The difference is idle time: averaged over the day, this fleet
+# uses 9% of its capacity. So be wary of a cost per token that comes from a speed test, where the
+# GPUs never rest.
 #
-# Say which tokens yours counts, too. By output tokens alone, the same fleet costs \$13 a million.
+# Say which tokens you counted, too. If you count only output tokens, the same fleet costs \$13 a
+# million.
 #
-# ### The warning
+# ## Second sitting: the warning, and a service of your own
 #
-# Every forecast will turn out a little wrong. A **trigger** says in advance how wrong is too wrong:
-# it names a measurement, a threshold and an action.
+# If you have restarted the notebook, run the cells above first.
 #
-# Lesson 08's order date rests on a forecast, so turn it into something you can measure. The
-# **fleet's limit** is the peak that it carries at the target utilization, with its spares set
-# aside: here 20 × 14 × 0.7, or 196 requests/s. New nodes take a **lead time** of 12 weeks, and we
-# keep 3 more as **safety**. Traffic grows 8% a month.
+# ### How will we know?
 #
-# **Predict.** Today's peak is 130 requests/s. At what peak must the next order go in?
+# Every forecast turns out a little wrong, so a date that rests on one can be wrong too. A
+# **trigger** guards against that. It names something to measure, a threshold for it, and what to do
+# when the threshold is passed.
+#
+# The most important trigger is on the peak. The **fleet's limit**, the blue line in the opening
+# picture, is the highest peak that the fleet should carry. To find it, set the spares aside, and
+# let each remaining node run at the planned utilization. For the example's 21 nodes, the limit is
+# 196 requests/s.
+#
+# From placing an order to the new nodes serving takes 12 weeks, which is the **lead time**. In case
+# they are late, we allow 3 weeks more, which is the **safety**. Traffic grows by 8% a month.
+#
+# **Predict.** Today's peak is 130 requests/s. How high may it get before the next order must go in?
 
 # %%
 trigger = show.next_order(example)
 
 predicted_peak_rps = ...
-reveal(predicted_peak_rps, trigger.threshold, "requests/s")
+reveal(
+    predicted_peak_rps,
+    trigger.threshold,
+    "requests/s",
+    figure=show.time_to_order(example),
+    tempting=show.TEMPTING_PEAK_RPS,
+)
 
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
-# The peak grows by 30% while you wait, so the order must go in at 196 / 1.30, about 150
-# requests/s. Every dashboard will be green that day, which is why the trigger has to be written
-# down now: "When the week's peak passes 150 requests/s, which we expect on 2 March, plan again and
-# order. On today's inputs the fleet becomes 23 nodes."
+# During the lead time and safety, the peak grows by 30%. So the order must go in while the peak is
+# still well under the limit. Nothing will look wrong on that day, and nobody will think of ordering
+# unless the plan tells them to.
+#
+# The trigger might read: "When the week's peak passes 150 requests/s, which we expect in about two
+# months, plan again and order. On today's inputs the fleet becomes 23 nodes."
 #
 # </details>
 #
 # ### Task 4 · The trigger
 #
-# Return the peak that will grow to the fleet's limit in exactly the lead time plus safety. `nodes`
-# is the whole fleet, of which `spares` are set aside. Growth is a share per month, and it
-# compounds. `WEEKS_PER_MONTH` is defined above.
+# Return the peak at which the next order must go in. That is the peak that will grow to the fleet's
+# limit in exactly the lead time plus the safety.
+#
+# `nodes` is the whole fleet, including its `spares`. `growth_per_month` is a share, such as 0.08.
+# Growth **compounds**: each month's growth is a share of the month before, including what that
+# month added. `WEEKS_PER_MONTH` is defined above.
 
 
 # %%
@@ -245,25 +332,40 @@ def trigger_rps(
     ### BEGIN SOLUTION
     limit_rps = (nodes - spares) * capacity_rps * utilization
     months = (lead_time_weeks + safety_weeks) / WEEKS_PER_MONTH
-    return limit_rps / (1 + growth_per_month) ** months
+    growth_while_waiting = (1 + growth_per_month) ** months
+    return limit_rps / growth_while_waiting
     ### END SOLUTION
 
 
 # %%
 check("the_plan.trigger_rps")
 
+# %% [markdown] tags=["worked"]
+# Start from the day on which the fleet runs short, and work backwards. In the docstring's example,
+# setting the spare aside leaves 10 nodes. Each may carry 60% of 10 requests/s, so the limit is 60.
+#
+# The wait is 10 weeks, but growth is given by the month, so convert it: that is 2.3 months. Each
+# month multiplies the peak by 1.1, so the wait multiplies it by 1.1 to the power of 2.3, which is
+# 1.245. The trigger times that factor must equal the limit, so the trigger is 60 / 1.245, or 48.2.
+#
+# The trap is to undo growth by subtracting it. Taking 24.5% off the limit gives 45.3, and that peak
+# would grow back to only 56.
+
 # %% [markdown]
-# Longer prompts lower a node's capacity, and the fleet's limit with it, while the request rate
-# shows nothing. So a plan has a trigger on lengths too, which the library finds by simulation.
+# The peak is not the only thing that can change. If prompts get longer, each node's capacity falls,
+# and so does the fleet's limit, while the request rate shows nothing unusual. A plan therefore
+# needs a trigger on lengths too. The library finds its threshold by simulation.
 #
-# ## Second sitting: a plan of your own
+# ### Read the brief
 #
-# If you have restarted the notebook, run the cells above first.
+# At work, nobody will hand you five clean inputs. You will get a **brief** like the one below:
+# notes from several teams, each in its author's own units. Every note is true, but some figures are
+# not needed, and some are offered for a job that they cannot do. The service is invented, and its
+# figures are drawn from your `STUDENT_ID`.
 #
-# Nobody will hand you five clean inputs. You will get notes like these, each true, each in its
-# author's own units, and some offering a figure for a job that it cannot do. The service is
-# invented, and its figures are drawn from your `STUDENT_ID`. FP8, prefix caching and chunked
-# prefill are speed-ups, which can wait for lesson 11.
+# Performance describes a **load test**, which sends requests to one node at a series of rates.
+# "Open loop" means that the test kept sending however far the node fell behind, as real users do.
+# FP8, prefix caching and chunked prefill are speed-ups, which you can ignore until lesson 11.
 
 # %%
 brief = brief_for(STUDENT_ID)
@@ -272,59 +374,49 @@ brief
 # %% [markdown]
 # ### Task 5 · From the brief to the inputs
 #
-# Return a dict with these keys, for today. Type in your brief's figures and let Python do the
-# arithmetic, so that a reader can trace each result. Do not round.
+# Return a dict with the twelve keys below, for the service as it is today. Type in your brief's
+# figures and let Python do the arithmetic, so that a reader can trace each result. Do not round.
+# Each key earns its own share of the points, so you can check as you go.
 #
 # | Key | Meaning |
 # |:--|:--|
-# | `peak_rps`, `mean_rps` | Requests a second, in the busiest five minutes and over a whole day |
-# | `prompt_mean_tokens`, `output_mean_tokens` | The mean lengths of a request |
-# | `itl_ms` | The longest mean gap between tokens that the SLO allows |
+# | `peak_rps` | Requests a second in the busiest five minutes |
+# | `mean_rps` | Requests a second, averaged over a whole day |
+# | `prompt_mean_tokens` | The mean length of a prompt |
+# | `output_mean_tokens` | The mean length of an output, which the brief calls an answer |
+# | `itl_ms` | The SLO's limit on **ITL**, the mean gap between an output's tokens, in ms |
 # | `capacity_rps` | The highest rate tested at which one node met the SLO |
-# | `utilization` | The target, from 0 to 1, at which the worst overshoot just fills the nodes |
-# | `spares` | The most nodes that can be out at once |
-# | `growth_per_month` | A share, such as 0.08 |
-# | `lead_time_weeks` | From an order to its nodes serving, without safety |
-# | `current_nodes` | The fleet in service |
-# | `usd_per_gpu_hour` | The price |
+# | `utilization` | The share of capacity, from 0 to 1, to use if the peak is as forecast |
+# | `spares` | The most nodes that can be out at the same moment during the peak |
+# | `growth_per_month` | The monthly growth, as a share such as 0.08 |
+# | `lead_time_weeks` | The weeks from an order to its nodes serving, without the safety |
+# | `current_nodes` | The nodes in service today |
+# | `usd_per_gpu_hour` | The price of one GPU for an hour |
 #
-# As lesson 05 found, capacity already includes queueing, so the target is a margin for error. A
-# target of 0.8 leaves room for a peak 25% above its forecast.
+# Choose the utilization so that a peak as far above its forecast as last year's worst would use
+# exactly all of the capacity.
 
 
 # %%
 def brief_inputs() -> dict[str, float]:
     """For example, {"peak_rps": 2_400_000 * 0.14 / 3600 * 1.4, "mean_rps": ...}."""
-
     ### BEGIN SOLUTION
-    # A student types the figures in. This looks them up, so that it fits every brief.
-    def before(words: str) -> float:
-        return float(re.findall(rf"(\d[\d,.]*){words}", brief.text)[0].replace(",", ""))
-
-    def listed(pattern: str) -> list[float]:
-        items = re.split(", | and ", re.findall(pattern, brief.text)[0])
-        return [float(item.strip("%").replace(",", "")) for item in items]
-
-    sessions_a_day = before(" are regular users") * before(" sessions a week") / 7
-    requests_a_day = sessions_a_day * before(r" requests\. Traffic")
-    busiest_hour_rps = requests_a_day * before("% of a day") / 100 / 3600
-    sampled_requests = before(" requests held")
-    tested = zip(listed("loop, at (.*?) requests"), listed(r"limits were (.*?)\. "), strict=True)
-    passed_a_minute = [rate for rate, good in tested if good >= before("% of answers")]
-    gpus_per_node = before("-GPU node")
+    # These are the figures of the practice brief, which a blank STUDENT_ID gives.
+    requests_per_day = 110_000 * 30 / 7 * 8
+    busiest_hour_rps = requests_per_day * 0.075 / 3600
     return {
-        "peak_rps": busiest_hour_rps * (1 + before("% above that") / 100),
-        "mean_rps": requests_a_day / 86_400,
-        "prompt_mean_tokens": 1e6 * before(" million prompt") / sampled_requests,
-        "output_mean_tokens": 1e6 * before(" million output") / sampled_requests,
-        "itl_ms": 1000 / before(" tokens a second"),
-        "capacity_rps": max(passed_a_minute) / 60,
-        "utilization": 1 / (1 + before("% above its") / 100),
-        "spares": 2 if "another may fail" in brief.text else 1,
-        "growth_per_month": (1 + before("% a quarter") / 100) ** (1 / 3) - 1,
-        "lead_time_weeks": before(" days after") / 7,
-        "current_nodes": before(" GPUs today") / gpus_per_node,
-        "usd_per_gpu_hour": before(" dollars") / 24 / gpus_per_node,
+        "peak_rps": busiest_hour_rps * 1.45,
+        "mean_rps": requests_per_day / 86_400,
+        "prompt_mean_tokens": 87_200_000 / 40_000,
+        "output_mean_tokens": 12_000_000 / 40_000,
+        "itl_ms": 1000 / 16,
+        "capacity_rps": 480 / 60,
+        "utilization": 1 / 1.426,
+        "spares": 2,
+        "growth_per_month": 1.27 ** (1 / 3) - 1,
+        "lead_time_weeks": 90 / 7,
+        "current_nodes": 248 / 8,
+        "usd_per_gpu_hour": 650 / 24 / 8,
     }
     ### END SOLUTION
 
@@ -332,20 +424,49 @@ def brief_inputs() -> dict[str, float]:
 # %%
 check("the_plan.brief_inputs")
 
+# %% [markdown] tags=["worked"]
+# This works the practice brief. Yours has other figures, and the same method.
+#
+# - **Rates.** Only regular users send requests, and their sessions are counted by the week. That
+#   makes 3.77 million requests a day. The busiest hour's share gives 78.6 a second, and the peak is
+#   45% above that.
+# - **Lengths.** The "typical" lengths are medians. Divide the sample's totals by its requests to
+#   get the means.
+# - **Capacity.** The promise is 97%. The test kept it at 480 requests a minute and broke it at 550,
+#   so the "good news" of 620 is no use.
+# - **Utilization.** A peak 1.426 times the forecast must use all of the capacity, so the forecast
+#   may use 1 / 1.426 of it.
+# - **Spares.** An upgrade and a failure can overlap, which makes two.
+# - **Growth.** Three monthly factors multiply to 1.27, so take the cube root. Dividing by three
+#   overstates it.
+
 # %% [markdown]
-# The brief gives no headroom, because that is yours to work out. The time until the next order
-# can be placed is the **horizon**. The fleet you plan now must last through the horizon, and then
-# through that order's lead time and safety.
+# ## Third sitting: the decision and the document
+#
+# If you have restarted the notebook, run the cells above first.
+#
+# The brief gives no headroom, because that is yours to work out. Finance will approve one order
+# now, and no other until the budget round. The time until that next order can be placed is called
+# the **horizon**.
+
+# %%
+show.time_to_cover()
+
+# %% [markdown]
+# The fleet that you plan today gets no help until the next order has arrived. It must carry all the
+# growth until then, with the safety to spare.
 #
 # ### Task 6 · The decision
 #
-# Use your earlier functions to return a dict of:
+# Make the decision for your brief. You may call your earlier functions. Return a dict with these
+# keys:
 #
-# - `headroom`: the growth over horizon, lead time and safety;
-# - `nodes`: the whole fleet, rounded up in stages;
-# - `usd_per_month`: its bill;
-# - `order_in_days`: the days until the peak reaches the trigger of the fleet in service *today*;
-# - `trigger_rps`: the trigger of the *planned* fleet, which calls for the order after this one.
+# - `headroom`: the factor by which the peak grows from today to the end of the picture above;
+# - `nodes`: the whole planned fleet, sized from today's peak and rounded up at each stage;
+# - `usd_per_month`: the bill for that whole fleet;
+# - `order_in_days`: how many days from today you can wait before you place this order, which is
+#   until the peak reaches the trigger of the fleet that is in service *today*;
+# - `trigger_rps`: the trigger of the *planned* fleet, which will call for the order after this one.
 
 
 # %%
@@ -353,24 +474,25 @@ def decision() -> dict[str, float]:
     """For example, {"headroom": 1.3, "nodes": 21, "usd_per_month": 306_810, ...}."""
     ### BEGIN SOLUTION
     mine = brief_inputs()
-    safety_weeks = int(re.findall(r"(\d+) weeks in hand", brief.text)[0])
-    horizon_months = int(re.findall(r"(\d+) months from today", brief.text)[0])
-    rate, lead_weeks = mine["growth_per_month"], mine["lead_time_weeks"]
+    safety_weeks, horizon_months = 4, 3  # from the practice brief
+    growth, lead_weeks = mine["growth_per_month"], mine["lead_time_weeks"]
     capacity, utilization, spares = mine["capacity_rps"], mine["utilization"], int(mine["spares"])
 
-    headroom = (1 + rate) ** (horizon_months + (lead_weeks + safety_weeks) / WEEKS_PER_MONTH)
+    months_to_cover = horizon_months + (lead_weeks + safety_weeks) / WEEKS_PER_MONTH
+    headroom = (1 + growth) ** months_to_cover
     nodes = fleet_stages(mine["peak_rps"], capacity, utilization, spares, headroom)["nodes"]
-    this_order_rps, next_order_rps = (
-        trigger_rps(fleet, spares, capacity, utilization, rate, lead_weeks, safety_weeks)
-        for fleet in (int(mine["current_nodes"]), nodes)
-    )
-    months = math.log(this_order_rps / mine["peak_rps"]) / math.log(1 + rate)
+
+    def trigger_of(fleet: int) -> float:
+        return trigger_rps(fleet, spares, capacity, utilization, growth, lead_weeks, safety_weeks)
+
+    growth_until_order = trigger_of(int(mine["current_nodes"])) / mine["peak_rps"]
+    months_until_order = math.log(growth_until_order) / math.log(1 + growth)
     return {
         "headroom": headroom,
         "nodes": nodes,
         "usd_per_month": nodes * 8 * mine["usd_per_gpu_hour"] * HOURS_PER_MONTH,
-        "order_in_days": months * DAYS_PER_MONTH,
-        "trigger_rps": next_order_rps,
+        "order_in_days": months_until_order * DAYS_PER_MONTH,
+        "trigger_rps": trigger_of(nodes),
     }
     ### END SOLUTION
 
@@ -378,15 +500,25 @@ def decision() -> dict[str, float]:
 # %%
 check("the_plan.decision")
 
+# %% [markdown] tags=["worked"]
+# In the practice brief, the horizon, lead time and safety come to 6.9 months. At 8.3% a month, that
+# is a headroom of 1.73. Task 1 then gives stages of 15, 22, 24 and 42 nodes.
+#
+# The trap is that there are two fleets, each with its own trigger. Today's 31 nodes have a trigger
+# of 119.5 requests/s, and today's peak is 113.9. The peak must grow by a factor of 1.049 to get
+# there. To find how many months that takes, divide the logarithm of that factor by the logarithm of
+# one month's factor. The result is 0.6 of a month, or 18 days.
+#
+# The planned 42 nodes have a trigger of 165 requests/s. That one goes into the plan as its warning.
+
 # %% [markdown]
-# ## Third sitting: the document
+# ### Judge a plan before you write one
 #
-# If you have restarted the notebook, run the cells above first.
+# A plan opens with the decision, because many readers will go no further. Eight sections follow,
+# and each answers a question that someone will ask. The last column names the topics on which the
+# author writes a few sentences.
 #
-# A plan opens with the decision, for the reader who goes no further. Eight sections follow, each
-# answering a question that someone will ask.
-#
-# | Section | The question | Your topics |
+# | Section | The question | The author's topics |
 # |:--|:--|:--|
 # | 1. Traffic model | Where do these rates come from? | `traffic` |
 # | 2. Unit capacity | How do you know what a node carries? | `capacity` |
@@ -397,22 +529,37 @@ check("the_plan.decision")
 # | 7. Triggers | How will we know? | `triggers` |
 # | 8. Review date | When do we look again? | |
 #
-# The library does the tables, the figures and the simulations. It cannot say why you believe an
-# input, and that is the part the approver reads. "We use 70%, which is standard" gives them
-# nothing to check. "Last year's worst peak was 35% above forecast, and 70% survives that" does.
+# Here is a finished plan for another invented service. The library made its tables, figures and
+# simulations, and the author's own words are set off as quotations. Read its first screen as the
+# person who must approve it. Could you sign? Then open sections 3 and 7, and find one sentence of
+# the author's in each that you would challenge.
+
+# %%
+sample_plan()
+
+# %% [markdown]
+# <details><summary>Which sentences? (open this after you have looked)</summary>
 #
-# ## Your recommendation
+# "About 70% is standard in the industry" gives you nothing to check. The author could have written:
+# "Last year's worst peak was 42% above its forecast, and this target survives a repeat."
 #
-# Write two or three sentences on each topic, in this form:
+# "We will keep a close eye on traffic" is no trigger. It does not say who measures what, at which
+# value they act, or what they then do. The tables below it supply thresholds, but only the author
+# can name a person and an action.
+#
+# </details>
+#
+# ### Your recommendation
+#
+# Now write your own. The library cannot say why you believe an input, and that is what an approver
+# most wants to know. Write two or three sentences on each of the eight topics, in this form:
 #
 # ```python
 # reasons["redundancy"] = """One spare, because ..."""
 # ```
 #
-# Then run the cell after yours, read the page that it writes, and revise. Section 7 will give you a
-# threshold for prompts. If you have set `PLAN_FILE`, the page is about that service instead: write
-# about it, and name it in your recommendation. To start a plan file of your own, open a terminal,
-# run `gpuplan plan --out example`, and edit `example/as-planned.toml`.
+# Then run the cell after yours, read the page that it writes, and revise. Section 7 of that page
+# gives you a threshold for the length of prompts.
 #
 # | Points | A good answer |
 # |--:|:--|
@@ -427,53 +574,75 @@ check("the_plan.decision")
 reasons: dict[str, str] = {}
 with with_answers():
     ### BEGIN SOLUTION
-    mine, decided = brief_inputs(), decision()
-    reasons["traffic"] = f"""The peak of {mine["peak_rps"]:.0f} requests/s is built from Product's
-    regular users, since the other accounts send nothing. It is arithmetic, and I have not yet seen
-    it in a log. I took mean lengths from the sample's totals: the typical lengths that Analytics
-    offered are medians, and would leave out the work of the long requests."""
-    reasons["capacity"] = f"""{mine["capacity_rps"]:.1f} requests/s is the highest rate tested at
-    which our promise held, in an open loop and on our own lengths. At the higher rate that
-    Performance leads with, more than a quarter of the answers were too slow."""
-    reasons["utilization"] = f"""{mine["utilization"]:.0%} leaves room for a peak
-    {1 / mine["utilization"] - 1:.0%} above forecast, as last year's worst was. It is not there for
-    queueing, which the load test already includes. We need it while the peak is unmeasured."""
-    reasons["redundancy"] = f"""Operations can have {mine["spares"]:.0f} of our nodes out at the
-    peak, so that is the number of spares. Nothing here covers the loss of a whole zone."""
-    reasons["headroom"] = f"""No further order can be placed before the budget round, and that one
-    must then be delivered. At {mine["growth_per_month"]:.1%} a month the peak will by then be
-    {decided["headroom"]:.2f} times today's. This is the factor most likely to be wrong."""
+    # This answer is for the practice brief, which a blank STUDENT_ID gives.
+    reasons["traffic"] = """The peak of 114 requests/s is worked out from Product's regular users,
+    since the other accounts send nothing. I have not yet seen it in a log. I took the mean lengths
+    from the sample's totals. The typical lengths that Analytics offered are medians, and would
+    leave out the work of the long requests."""
+    reasons["capacity"] = """8 requests/s is the highest rate tested at which our promise held, in
+    an open loop and on our own lengths. Performance leads with 620 requests a minute, but at that
+    rate more than a quarter of the answers were too slow."""
+    reasons["utilization"] = """A target of 70% leaves room for a peak 43% above forecast, as last
+    year's worst was. A larger error than that would break the SLO."""
+    reasons["redundancy"] = """One node can fail while another is being upgraded, so we keep two
+    spares. Nothing here covers the loss of a whole building."""
+    reasons["headroom"] = """No further order can be placed for three months, and that one must
+    then be delivered. At 8.3% a month the peak will by then be 1.73 times today's. This is the
+    factor most likely to be wrong."""
     reasons["price"] = """The quote is for nodes alone, used or not, and has no expiry date. Staff,
-    storage and networking are extra. A new quote would move the bill but not the fleet."""
-    reasons["triggers"] = f"""Operations reads the peak each Monday. Above
-    {decided["trigger_rps"]:.0f} requests/s, I plan again and ask for the next order that week,
-    budget round or not. Analytics reports the mean prompt monthly. At a fifth above today's
-    {mine["prompt_mean_tokens"]:,.0f} tokens, well short of the threshold in this table, Performance
-    repeats the load test, because growth will be using up the same margin."""
-    reasons["recommendation"] = f"""Order {decided["nodes"] - mine["current_nodes"]:.0f} nodes
-    within {int(decided["order_in_days"])} days, for a fleet of {decided["nodes"]} at
-    ${decided["usd_per_month"]:,.0f} a month. The order is mostly a bet that growth continues, so
-    ask for the right to postpone half of the delivery. Meanwhile, try prefix caching: this plan
-    counts on nothing from it, and it could put off the next order."""
+    storage and networking are extra. A new quote would change the bill but not the fleet."""
+    reasons["triggers"] = """Operations reads the peak each Monday. If it passes 165 requests/s, I
+    plan again and ask for the next order that week. Analytics reports the mean prompt each month.
+    If it passes 2,600 tokens, Performance repeats the load test. That is below the table's
+    threshold for the new fleet, because growth will be using up the same margin."""
+    reasons["recommendation"] = """Order 11 nodes within 18 days, for a fleet of 42 at $831,000 a
+    month. The order is mostly a bet that growth continues, so ask for the right to postpone half
+    of the delivery."""
     ### END SOLUTION
+
+# %% [markdown] tags=["worked"]
+# **Why it is strong.** `traffic` and `capacity` each name their evidence and the figure that was
+# refused: the medians, and the rate at which answers were too slow. Each of the three factors is
+# tied to a fact in the brief, and says what it does not cover. `price` says what the quote leaves
+# out. Both triggers have a threshold, an action and an owner. The recommendation can be signed as
+# it stands, and names growth as the chief doubt.
+#
+# **A weak answer.**
+#
+# > The peak is 114 requests/s and the capacity is 8. We use 70% utilization, two spares and a
+# > headroom of 1.73 to be safe. The price is the supplier's. We will monitor traffic and add nodes
+# > if it passes 165. I recommend 42 nodes.
+#
+# **What it misses.** Every number is right, but the page already shows them all. It gives no
+# evidence for the traffic or the capacity (0 of 2). "To be safe" names no fact and no risk (0 of
+# 3). It says nothing about what the quote leaves out (0 of 1). Its one trigger has a threshold and
+# an action but no owner, and there is none on lengths (0.5 of 2). The recommendation lacks the
+# order, the date, the cost and the doubt (0 of 2).
 
 # %%
 with with_answers():
     display(write_document(STUDENT_ID, brief_inputs(), reasons, PLAN_FILE))
 
 # %% [markdown]
-# The page is built from your figures, right or wrong, and looks equally sure of itself either way.
-# Read it as the approver would. Could you sign after the first screen? Which sentence would you
-# challenge?
+# The page is built from your figures in Task 5, and it looks just as sure of itself if they are
+# wrong. It may order a few more nodes than your Task 6. That is because it sizes the fleet on the
+# day that the order is placed, when the peak will be a little higher than today's. Your
+# recommendation may use either count, if it says which.
+#
+# To write about a real service instead, set `PLAN_FILE` at the top of this lesson, and name the
+# service in your recommendation. To start such a file, open a terminal, run `gpuplan plan --out
+# example`, and edit `example/as-planned.toml`.
 #
 # ## Summary
 #
-# - Divide the peak by capacity and by utilization, add spares, and multiply by headroom. Say where
-#   you rounded, because it costs nodes.
-# - You buy for the peak and pay all day, so cost per token follows the mean rate.
-# - A trigger has a measurement, a threshold and an action, and fires a lead time plus safety
-#   before the trouble.
-# - For every figure that you are given, ask its unit, and whether it is the figure you need.
+# - To size a fleet, divide the peak by the capacity and by the utilization, add the spares, and
+#   multiply by the headroom. Say where you rounded, because rounding adds nodes.
+# - You size the fleet for the peak but pay for it all day, so the cost of a token depends on the
+#   mean rate.
+# - A trigger has a measurement, a threshold and an action. It must fire early enough for new nodes
+#   to arrive.
+# - Of every figure that you are given, ask what its unit is, and whether it is the figure that you
+#   need.
 #
 # At work, `gpuplan plan my-plan.toml --out plan` writes this document, and `gpuplan review` tests
 # its triggers against a new log.
@@ -484,39 +653,87 @@ with with_answers():
 # numbers.
 #
 # Next, [lesson 10](10_sensitivity.ipynb) asks which of your inputs most deserves measuring.
+#
+# ## Appendix: the source's figures
+#
+# The table sets the figures in PidokuInfra's lesson beside ours. Its four stages are right. It
+# presents the one-line formula and the stages as one method, although they give different fleets.
+# It also says that a peak of 160 requests/s needs 26 nodes, where its own stages give 25.
+
+# %%
+show.beside_the_source()
 
 # %% tags=["held"]
-from tools.course.witness import says
+from autograder.scenario import next_year_for, scenario_for
+from autograder.scenario.sample import REASONS, SAMPLE_ID
+from gpuplan.lessons import start_here
+from tools.course.witness import says, tries
 
-sizing = example.sizing
-says("The peak fills 9.3 nodes, so it takes 10", unrounded[0], sizing.for_peak)
-says("of the fleet takes 15. The spare makes 16", sizing.at_utilization, sizing.with_spares)
-says("to 20.8, and so to 21 nodes, or 168 GPUs", 1.3 * sizing.with_spares, sizing.nodes, 8 * 21)
-says("It gives 18.5, and so 19 nodes", sizing.unrounded_nodes, sizing.one_line_nodes)
-assert math.isclose(unrounded[-1], sizing.unrounded_nodes)
-added = sizing.for_peak - unrounded[0]
-says("The first stage adds 0.7 of a node", added)
-says("have made that 1.3 nodes", added / 0.7 * 1.3)
-says("assumed $2.50 a GPU-hour", example.inputs.usd_per_gpu_hour)
-says("it costs $29,220 a month", example.usd_per_month_for(sizing.nodes - sizing.one_line_nodes))
-low, edge, high = (show.example(peak_rps=peak).nodes for peak in (126, 127, 140))
-says("126 requests/s needs 19 nodes, 127 needs 21, and so does 140", 126, low, 127, edge, 140)
-assert high == edge
-assert show.example(peak_rps=160).sizing.stages == (12, 18, 19, 25)
-heavier = show.plan_at(1.3, 304)
-assert heavier
-says("the same peak needs 26 nodes", heavier.nodes)
+sizing, filled = example.sizing, 130 / 14
+says("= 9.3 nodes, so it takes 10", filled, sizing.for_peak)
+says("= 14.3, so we need 15", sizing.for_peak / 0.7, sizing.at_utilization)
+says("One spare makes 16", sizing.with_spares)
+says(
+    "= 20.8, and so to 21 nodes, or 168 GPUs", 1.3 * sizing.with_spares, sizing.nodes, example.gpus
+)
+assert list(fleet_stages(100, 12, 0.8, 2, 1.2).values()) == [9, 12, 14, 17]
+says("would give 11 nodes", math.ceil(100 / 12 / 0.8))
+says("gives 18.5, and so 19 nodes", sizing.unrounded_nodes, sizing.one_line_nodes)
+added = sizing.for_peak - filled
+says("adds 0.7 of a node", added)
+says("by the end it is 1.3 nodes", added / 0.7 * 1.3)
+says("assumed $2.50 for each GPU", example.inputs.usd_per_gpu_hour)
+says("they cost $29,220 a month", example.usd_per_month_for(sizing.nodes - sizing.one_line_nodes))
+says("takes that to 14.85, which rounds up to 15", 13.5 * 1.1, one_line_nodes(100, 10, 0.8, 1, 1.1))
+
+tries("lower α to 1.2", alpha=1.2)
+tries("put α back to 1.52 and lower the floor to 128", alpha=1.52, floor=128)
+heavier, shorter = show.plan_at(1.2, 304), show.plan_at(1.52, 128)
+assert heavier and shorter and shorter.nodes < 0.6 * sizing.nodes
+assert heavier.sizing == start_here.plan_at(1.2, 304)
+says("The same peak then needs 30 nodes", heavier.nodes)
+
 says("mean rate of only 27.8 requests/s", 2.4e6 / 86_400)
+bill = costs(168, 2.5, 130, 27.8, 890, 320)
+says("cost $420 an hour, and a month of that is $306,810", 168 * 2.5, bill["usd_per_month"])
+millions = bill["usd_per_month"] / bill["usd_per_million_tokens"]
+says("73.1 million requests, each of 1,210 tokens", millions / 1210, 890 + 320)
+says("makes 88,461 million tokens", millions)
 used = example.inputs.mean_rps / (21 * 14)
 says("pays $3.47 for a million tokens", example.usd_per_million_tokens)
-says("make them for 33 cents", 100 * example.usd_per_million_tokens * used)
+says("the same tokens for 33 cents", 100 * example.usd_per_million_tokens * used)
 says("this fleet uses 9% of its capacity", used)
 says("the same fleet costs $13 a million", example.usd_per_million_output_tokens)
-says("or 196 requests/s", example.limit_rps(21))
-says("The peak grows by 30% while you wait", 196 / trigger.threshold - 1)
+
+says("the limit is 196 requests/s", example.limit_rps(21))
+says("the peak grows by 30%", 196 / trigger.threshold - 1)
 says("peak passes 150 requests/s", trigger.threshold)
-assert trigger.nodes and str(trigger.order_by) == "2027-03-02"
+assert trigger.nodes and trigger.order_by
+assert round((trigger.order_by - example.inputs.today).days / DAYS_PER_MONTH) == 2
 says("the fleet becomes 23 nodes", trigger.nodes)
-assert one_line_nodes(100, 10, 0.8, 1, 1.1) == 15
-assert round(trigger_rps(11, 1, 10, 0.6, 0.1, 8, 2), 1) == 48.2
-assert costs(168, 2.5, 130, 27.8, 890, 320)["usd_per_month"] == 306_810
+small_rps = trigger_rps(11, 1, 10, 0.6, 0.1, 8, 2)
+says("that is 2.3 months", 10 / WEEKS_PER_MONTH)
+says("is 60 / 1.245, or 48.2", 60, 60 / small_rps, small_rps)
+says("gives 45.3, and that peak would grow back to only 56", 60 * 0.755, 45.3 * 1.245)
+
+practice, mine, decided = scenario_for(""), brief_inputs(), decision()
+says("makes 3.77 million requests", practice.traffic.requests / 1e6)
+says("gives 78.6 a second", practice.peak_rps / practice.burst_factor)
+says("come to 6.9 months", practice.inputs.months_covered)
+says("At 8.3% a month, that is a headroom of 1.73", practice.growth_per_month, practice.headroom)
+says("stages of 15, 22, 24 and 42 nodes", *practice.sizing.stages)
+due_rps = practice.limit_rps(31) / practice.inputs.notice_headroom
+says("31 nodes have a trigger of 119.5 requests/s", practice.current_nodes, due_rps)
+says("today's peak is 113.9", practice.peak_rps)
+says("by a factor of 1.049", due_rps / practice.peak_rps)
+days = decided["order_in_days"]
+says("0.6 of a month, or 18 days", days / DAYS_PER_MONTH, days)
+says("have a trigger of 165 requests/s", decided["trigger_rps"])
+order = f"Order {decided['nodes'] - mine['current_nodes']:.0f} nodes within {days:.0f} days"
+assert order in reasons["recommendation"]
+assert f"${round(decided['usd_per_month'], -3):,.0f}" in reasons["recommendation"]
+
+says("worst peak was 42% above", next_year_for(SAMPLE_ID).worst_overshoot)
+assert "About 70% is standard in the industry" in REASONS["utilization"]
+assert "We will keep a close eye on traffic" in REASONS["triggers"]
+says("its own stages give 25", show.example(peak_rps=160).nodes)

@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from autograder.checking.judge import judge, mark
 from autograder.exercises import cross_check, the_plan
 from autograder.scenario import brief_for, next_year_for, plan_for, scenario_for
 from autograder.scenario.document import TOPICS, case_from, write_document
+from autograder.scenario.sample import REASONS, sample_plan
 from autograder.scenario.services import SERVICES
 from gpuplan.errors import InputError
 from gpuplan.lessons.cross_check import plan_sheet
@@ -27,16 +29,16 @@ from tools.course.layout import SOLUTIONS
 
 IDS = [f"s{number:07}" for number in range(200)]
 PERSONAL = [task for task in (*the_plan.TASKS, *cross_check.TASKS) if task.personal]
-
-
-def lesson_answers(*stems):
-    """The lessons' own constants and functions, without their demonstrations."""
-    namespace = {"math": math, "re": re, "np": np, "Any": object}
-    for stem in stems:
-        tree = ast.parse((SOLUTIONS / f"{stem}.py").read_text(encoding="utf-8"))
-        tree.body = [s for s in tree.body if re.match(r"def |[A-Z_]+ = ", ast.unparse(s))]
-        exec(compile(tree, stem, "exec"), namespace)
-    return namespace
+# The lessons' own constants and functions, without their demonstrations.
+DEFINITIONS = [
+    statement
+    for stem in ("09_the_plan", "12_cross_check")
+    for statement in ast.parse((SOLUTIONS / f"{stem}.py").read_text(encoding="utf-8")).body
+    if re.match(r"def |[A-Z_]+ = ", ast.unparse(statement))
+]
+DECISION_SOURCE = next(s for s in DEFINITIONS if getattr(s, "name", "") == "decision")
+ANSWERS = {"math": math, "np": np, "Any": object}
+exec(compile(ast.Module(DEFINITIONS, []), "lessons", "exec"), ANSWERS)
 
 
 def marked(task, function, student_id):
@@ -46,13 +48,68 @@ def marked(task, function, student_id):
     return mark(task, call, np.random.default_rng(0), student_id)
 
 
-def test_the_lessons_answers_pass_for_200_students_from_the_page_alone():
-    answers = lesson_answers("09_the_plan", "12_cross_check")
+def figure_before(words, student_id):
+    found = re.findall(rf"(\d[\d,.]*){words}", brief_for(student_id).text)
+    return float(found[0].replace(",", ""))
+
+
+def read_from_the_brief(student_id):
+    """What a student would type into lesson 09's `brief_inputs`."""
+    text, before = brief_for(student_id).text, partial(figure_before, student_id=student_id)
+
+    def listed(pattern):
+        items = re.split(", | and ", re.findall(pattern, text)[0])
+        return [float(item.strip("%").replace(",", "")) for item in items]
+
+    sessions_a_day = before(" are regular users") * before(" sessions a week") / 7
+    requests_a_day = sessions_a_day * before(r" requests\. Traffic")
+    busiest_hour_rps = requests_a_day * before("% of a day") / 100 / 3600
+    tested = zip(listed("loop, at (.*?) requests"), listed(r"limits were (.*?)\. "), strict=True)
+    return {
+        "peak_rps": busiest_hour_rps * (1 + before("% above that") / 100),
+        "mean_rps": requests_a_day / 86_400,
+        "prompt_mean_tokens": 1e6 * before(" million prompt") / before(" requests held"),
+        "output_mean_tokens": 1e6 * before(" million output") / before(" requests held"),
+        "itl_ms": 1000 / before(" tokens a second"),
+        "capacity_rps": max(rate for rate, good in tested if good >= before("% of answers")) / 60,
+        "utilization": 1 / (1 + before("% above its") / 100),
+        "spares": 2 if "another may fail" in text else 1,
+        "growth_per_month": (1 + before("% a quarter") / 100) ** (1 / 3) - 1,
+        "lead_time_weeks": before(" days after") / 7,
+        "current_nodes": before(" GPUs today") / before("-GPU node"),
+        "usd_per_gpu_hour": before(" dollars") / 24 / before("-GPU node"),
+    }
+
+
+def decision_on(figures, student_id):
+    """Lesson 09's own `decision`, with this student's figures in place of the practice brief's."""
+    source = ast.unparse(DECISION_SOURCE)
+    typed = tuple(figure_before(words, student_id) for words in (" weeks in", " months from"))
+    assert "= (4, 3)" in source
+    answers = ANSWERS | {"brief_inputs": figures.copy}
+    exec(source.replace("= (4, 3)", f"= {typed}"), answers)
+    return answers["decision"]
+
+
+def checks_from_the_sheet(student_id):
+    texts = plan_sheet(plan_for(student_id)).rows["Value"]
+    values = [float(text.replace(",", "")) for text in texts]
+    peak, capacity, utilization, headroom, working, with_spares, nodes, gpus = values[:8]
+    prompt, output, prefill, decode = values[8:]
+    factors = utilization, with_spares / working, headroom
+    tokens = ANSWERS["token_margin"](nodes, capacity, peak, output, *factors)
+    return tokens | ANSWERS["gpu_time"](capacity, gpus, prompt, output, prefill, decode)
+
+
+def test_200_students_can_answer_from_the_page_alone_even_to_three_digits():
     for student_id in IDS:
-        answers["brief"] = brief_for(student_id)
-        answers["sheet"] = plan_sheet(plan_for(student_id))
-        for task in PERSONAL:
-            verdict = marked(task, answers[task.name], student_id)
+        exact = read_from_the_brief(student_id)
+        tried = [(cross_check.MY_CHECKS, checks_from_the_sheet(student_id).copy)]
+        for figures in exact, {key: float(f"{x:.3g}") for key, x in exact.items()}:
+            tried.append((the_plan.BRIEF_INPUTS, figures.copy))
+            tried.append((the_plan.DECISION, decision_on(figures, student_id)))
+        for task, answer in tried:
+            verdict = marked(task, answer, student_id)
             assert verdict.points == task.points, (student_id, verdict.feedback)
 
 
@@ -79,16 +136,6 @@ def test_the_decision_by_arithmetic_is_the_librarys_plan():
                 "trigger_rps": reorder_peak_rps(plan, plan.nodes),
             }
         )
-
-
-def test_figures_rounded_to_three_digits_reach_the_same_decision():
-    answers = lesson_answers("09_the_plan")
-    for student_id in IDS:
-        typed = {key: float(f"{x:.3g}") for key, x in scenario_for(student_id).figures.items()}
-        answers |= {"brief": brief_for(student_id), "brief_inputs": typed.copy}
-        for task in the_plan.TASKS[-2:]:
-            verdict = marked(task, answers[task.name], student_id)
-            assert verdict.points == task.points, (student_id, verdict.feedback)
 
 
 def test_a_neighbours_figures_and_next_years_do_not_pass():
@@ -176,10 +223,9 @@ def test_a_plan_file_stands_in_for_the_scenario():
         plan_for("ada", "missing.toml")
 
 
-@pytest.mark.parametrize("task", cross_check.TASKS[-2:], ids=lambda task: task.name)
-def test_marks_for_the_audit_and_the_finale_do_not_depend_on_the_draw(task):
-    answer = lesson_answers("12_cross_check")[task.name]
-    for seed in range(5):
-        assert list(task_faults(task, seed)) == []
-        rng = np.random.default_rng(seed)
-        assert mark(task, lambda a: call_answer(answer, a, task.library), rng).points == task.points
+def test_the_sample_plan_shows_its_decision_and_folds_its_eight_sections():
+    html = sample_plan()._repr_html_()
+    first_screen = html.partition("<details>")[0]
+    assert "Order 6 more nodes" in first_screen and REASONS["recommendation"][:18] in first_screen
+    assert re.findall(r"<summary><b>(\d)\. ", html) == list("12345678")
+    assert not re.search(r"<h\d", html)

@@ -36,15 +36,20 @@ class Document:
     figures: dict[str, bytes]  # PNGs, by the path that the Markdown gives
 
     @property
-    def html(self) -> str:
-        """One page that needs no other file."""
+    def body(self) -> str:
+        """HTML with its figures inside it."""
         parser = MarkdownIt("commonmark", {"html": False}).enable("table")
         body = parser.render(self.markdown)
         for path, png in self.figures.items():
             inline = f"data:image/png;base64,{b64encode(png).decode()}"
             body = body.replace(f'<img src="{path}"', f'<img src="{inline}"')
+        return body
+
+    @property
+    def html(self) -> str:
+        """One page that needs no other file."""
         page = _templates(autoescape=True).get_template("page.html")
-        return page.render(title=self.title, body=body)
+        return page.render(title=self.title, body=self.body)
 
     def files(self) -> dict[str, bytes]:
         return {"plan.md": self.markdown.encode(), "plan.html": self.html.encode(), **self.figures}
