@@ -33,7 +33,7 @@ def _what_fails(nodes: Any, service: int, **_evidence: Any) -> str | None:
 def _rule(
     margin: Callable[[NDArray[np.float64]], float] = lambda ratios: np.quantile(ratios, 0.95),
     *,
-    grows: bool = True,
+    growth: Callable[[float, int], float] = growth_factor,
     spares: bool = True,
     utilization: float = 1.0,
 ) -> Callable[..., int]:
@@ -46,7 +46,7 @@ def _rule(
         nodes_down: int,
         service: int,
     ) -> int:
-        forecast_rps = peak_rps * growth_factor(growth_per_month, months) if grows else peak_rps
+        forecast_rps = peak_rps * growth(growth_per_month, months)
         working = math.ceil(forecast_rps * margin(past_ratios) / capacity_rps / utilization)
         return working + nodes_down if spares else working
 
@@ -98,17 +98,55 @@ NODES_TO_BUY = Task(
         Mistake(
             "two margins for one risk",
             _rule(utilization=0.7),
-            "The past ratios and the 70% both pay for a wrong forecast. You are counting it twice.",
+            "The past ratios and the 70% both pay for a wrong forecast, so that pays for it twice.",
         ),
         Mistake(
             "left out the growth",
-            _rule(grows=False),
+            _rule(growth=lambda _rate, _months: 1),
             "That sizes for today's peak, and the days are some months away.",
+        ),
+        Mistake(
+            "one month's growth",
+            _rule(growth=lambda rate, _months: 1 + rate),
+            "That allows for one month of growth. The days are `months` away.",
+        ),
+        Mistake(
+            "growth that does not compound",
+            _rule(growth=lambda rate, months: 1 + rate * months),
+            "That adds the same growth each month. The forecast compounds, so raise 1 + growth to "
+            "a power.",
+        ),
+        Mistake(
+            "sized for the median day",
+            _rule(np.median),
+            "That fleet is enough for the middle day, so it fails on about half of them.",
+        ),
+        Mistake(
+            "the wrong end of the record",
+            _rule(lambda ratios: np.quantile(ratios, 0.05)),
+            "That ratio is from the quiet end of the record. You need one that few days exceed.",
+        ),
+        Mistake(
+            "took the ratio for an overshoot",
+            _rule(lambda ratios: 1 + np.quantile(ratios, 0.95)),
+            "A past ratio is already a factor: 1.2 means 20% above forecast. Do not add 1 to it.",
+        ),
+        Mistake(
+            "divided by the ratio",
+            _rule(lambda ratios: 1 / np.quantile(ratios, 0.95)),
+            "That divides the forecast by the ratio. The ratio is the real peak over the "
+            "forecast, so multiply.",
+        ),
+        Mistake(
+            "did not sort the record",
+            _rule(lambda ratios: ratios[94]),
+            "That takes the 95th day in the order given. Sort the ratios first, or use "
+            "`np.quantile`.",
         ),
         Mistake(
             "left out the spares",
             _rule(spares=False),
-            "That fleet would do if no node failed. Some will.",
+            "That fleet would do if no node failed, but `nodes_down` of them fail every day.",
         ),
     ],
     hints=(

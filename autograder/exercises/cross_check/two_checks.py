@@ -1,20 +1,12 @@
-"""The token check and the GPU-time check, on any plan and then on the student's own."""
-
-from __future__ import annotations
+"""The token check and the GPU-time check, on any plan."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.random import Generator
 
-from autograder.checking.task import Inputs, Mistake, Task, own_id
-from autograder.scenario import next_year_for, plan_for
-from gpuplan.plan.cross_check import TokenCheck, WorkCheck, cross_check, token_check, work_check
-from gpuplan.plan.sizing import size_fleet
-
-if TYPE_CHECKING:
-    from gpuplan.plan.fleet import Plan
+from autograder.checking.task import Inputs, Mistake, Task
+from gpuplan.plan.cross_check import TokenCheck, WorkCheck, token_check, work_check
 
 Figures = dict[str, float]
 TWO_DECIMALS = 0.0051  # the examples are rounded so
@@ -39,11 +31,11 @@ def _margin(nodes: int, redundancy: float, **plan: float) -> Figures:
         "supply": float(tokens.supply_tokens_per_s),
         "demand": float(tokens.demand_tokens_per_s),
         "ratio": tokens.ratio,
-        "left_over": _left_over(tokens) / redundancy,
+        "left_over": left_over(tokens) / redundancy,
     }
 
 
-def _left_over(tokens: TokenCheck) -> float:
+def left_over(tokens: TokenCheck) -> float:
     return tokens.rounding * tokens.unexplained
 
 
@@ -74,9 +66,59 @@ TOKEN_MARGIN = Task(
             "capacity, and utilization is one of the factors that explain it.",
         ),
         Mistake(
+            "supply of one node",
+            lambda **p: _margin(**p | {"nodes": 1}),
+            "That is the supply of one node. Multiply by the nodes in the fleet.",
+        ),
+        Mistake(
+            "counted requests",
+            lambda **p: _margin(**p | {"output_mean_tokens": 1}),
+            "That supply and demand are in requests a second. Turn them into output tokens a "
+            "second.",
+        ),
+        Mistake(
+            "demand over supply",
+            lambda **p: _margin(**p) | {"ratio": 1 / _margin(**p)["ratio"]},
+            "That ratio is demand over supply. Divide the other way round.",
+        ),
+        Mistake(
+            "left out the utilization",
+            _left_over_as(lambda ratio, factors, p: ratio / factors / p["utilization"]),
+            "That leaves the utilization out of the three factors. Its factor is 1 / utilization.",
+        ),
+        Mistake(
+            "left out the redundancy",
+            _left_over_as(lambda ratio, factors, p: ratio / factors * p["redundancy"]),
+            "That leaves the redundancy out of the three factors.",
+        ),
+        Mistake(
+            "left out the headroom",
+            _left_over_as(lambda ratio, factors, p: ratio / factors * p["headroom"]),
+            "That leaves the headroom out of the three factors.",
+        ),
+        Mistake(
+            "divided by all three inputs' product",
+            _left_over_as(
+                lambda ratio, _, p: ratio * p["utilization"] * p["redundancy"] * p["headroom"]
+            ),
+            "That turns all three factors upside down. Only the utilization's is 1 over its value. "
+            "Work out their product first, and then divide the ratio by it.",
+        ),
+        Mistake(
+            "divided the factors by the ratio",
+            _left_over_as(lambda ratio, factors, _: factors / ratio),
+            "That divides the factors by the ratio. Divide the other way round.",
+        ),
+        Mistake(
+            "gave the share that is left over",
+            _left_over_as(lambda ratio, factors, _: ratio / factors - 1),
+            "That is the share that is left over, such as 0.14. Give it as a factor, such as 1.14.",
+        ),
+        Mistake(
             "demand after growth",
             lambda **p: _margin(**p | {"peak_rps": p["peak_rps"] * p["headroom"]}),
-            "That grows the demand. Use today's peak: headroom is one of the factors.",
+            "That uses the peak after growth. Use today's peak, because the headroom is one of the "
+            "three factors.",
         ),
         Mistake(
             "multiplied by the utilization",
@@ -91,7 +133,8 @@ TOKEN_MARGIN = Task(
         Mistake(
             "gave the factors' product",
             _left_over_as(lambda _ratio, factors, _: factors),
-            "That is what the factors explain. How much of the ratio is left after them?",
+            "That is the product of the three factors. Divide the ratio by it, to see what "
+            "is left.",
         ),
     ],
     hints=(
@@ -135,6 +178,14 @@ def _longer_phase(**node: Any) -> Figures:
     return max(phases, key=lambda phase: phase["gpu_s"])
 
 
+def _at_speeds(node: dict[str, Any], prefill: float, decode: float) -> Figures:
+    return _work(**node | {"prefill_tokens_per_s": prefill, "decode_tokens_per_s": decode})
+
+
+def _both_speeds(node: dict[str, Any]) -> float:
+    return node["prefill_tokens_per_s"] + node["decode_tokens_per_s"]
+
+
 GPU_TIME = Task(
     name="gpu_time",
     points=2,
@@ -150,6 +201,52 @@ GPU_TIME = Task(
             "That counts only the output, as the token check did. The prompt takes time too.",
         ),
         Mistake(
+            "left out decode",
+            lambda **node: _work(**node | {"output_mean_tokens": 0}),
+            "That counts only the time to read the prompt. Writing the output takes time too.",
+        ),
+        Mistake(
+            "swapped the speeds",
+            lambda **node: _at_speeds(
+                node, node["decode_tokens_per_s"], node["prefill_tokens_per_s"]
+            ),
+            "The two speeds are swapped. Prefill reads the prompt, and decode writes the output.",
+        ),
+        Mistake(
+            "added the speeds",
+            lambda **node: _at_speeds(node, _both_speeds(node), _both_speeds(node)),
+            "That adds the two speeds, as if the node could reach both at once. Find the time that "
+            "each phase takes, and add the times.",
+        ),
+        Mistake(
+            "averaged the speeds",
+            lambda **node: _at_speeds(node, _both_speeds(node) / 2, _both_speeds(node) / 2),
+            "That uses the average of the two speeds. Find the time that each phase takes at its "
+            "own speed, and add the times.",
+        ),
+        Mistake(
+            "divided by the GPUs",
+            lambda **node: _work(**node | {"gpus_per_node": 1 / node["gpus_per_node"]}),
+            "That divides the node's time by its GPUs. All of them are occupied for all of that "
+            "time, so multiply.",
+        ),
+        Mistake(
+            "GPU-milliseconds",
+            lambda **node: _work(**node | {"gpus_per_node": 1000 * node["gpus_per_node"]}),
+            "That time is in milliseconds. Give `gpu_s` in seconds.",
+        ),
+        Mistake(
+            "gave the idle share",
+            lambda **node: _work(**node) | {"busy": 1 - _work(**node)["busy"]},
+            "That is the share of the time that the node is idle. Give the share that it is busy.",
+        ),
+        Mistake(
+            "busy with one request",
+            lambda **node: _work(**node | {"capacity_rps": 1}),
+            "That is how busy one request a second would keep the node. It gets `capacity_rps` "
+            "of them.",
+        ),
+        Mistake(
             "one speed for both phases",
             lambda **node: _work(**node | {"prefill_tokens_per_s": node["decode_tokens_per_s"]}),
             "That reads the prompt at the speed of decode. Each phase has its own.",
@@ -162,7 +259,8 @@ GPU_TIME = Task(
         Mistake(
             "node-seconds",
             lambda **node: _work(**node | {"gpus_per_node": 1}),
-            "Those are the node's seconds. Each of them occupies all of its GPUs.",
+            "That is the time that the node takes. Each second of it occupies every one of "
+            "its GPUs.",
         ),
         Mistake(
             "busy in percent",
@@ -177,101 +275,10 @@ GPU_TIME = Task(
         ),
     ],
     hints=(
-        "Tokens over tokens a second is seconds. Do that for each phase.",
+        "How long does the node take to read a prompt of that many tokens, at that speed? And "
+        "how long to write the output?",
         "A second of the node's time is one GPU-second for each of its GPUs.",
-        "Add the two phases' seconds. Times the GPUs, that is `gpu_s`; times the requests in a "
-        "second, it is `busy`.",
+        "Divide each length by its speed, and add the two times. Multiply that by the GPUs to get "
+        "`gpu_s`. Multiply the same time by the requests in a second to get `busy`.",
     ),
 )
-
-
-def _checks(plan: Plan) -> Figures:
-    checked = cross_check(plan)
-    tokens = checked.tokens
-    return {"ratio": tokens.ratio, "left_over": _left_over(tokens), "busy": checked.work.busy}
-
-
-def _own_checks(**wrong: Callable[[Plan, Figures], float]) -> Callable[[str], Figures]:
-    def checks(student_id: str) -> Figures:
-        plan = next_year_for(student_id).plan
-        right = _own(student_id)
-        return right | {key: value(plan, right) for key, value in wrong.items()}
-
-    return checks
-
-
-@lru_cache(maxsize=512)
-def _own(student_id: str) -> Figures:
-    return _checks(next_year_for(student_id).plan)
-
-
-MY_CHECKS = Task(
-    name="my_checks",
-    points=1.5,
-    personal=True,
-    draws=1,
-    draw=own_id,
-    hidden=["student_id"],
-    answer=_own_checks(),
-    library=[cross_check, token_check, work_check, size_fleet, next_year_for, plan_for],
-    rel_tol=0.015,  # the table rounds its figures
-    mistakes=[
-        Mistake(
-            "left out the spares",
-            _own_checks(
-                left_over=lambda plan, right: (
-                    right["left_over"] * plan.sizing.with_spares / plan.sizing.at_utilization
-                )
-            ),
-            "That leaves the spares unexplained. Their factor is the nodes after that stage over "
-            "the nodes before it.",
-        ),
-        Mistake(
-            "headroom inside the redundancy",
-            _own_checks(
-                left_over=lambda plan, right: (
-                    right["left_over"] * plan.sizing.with_spares / plan.nodes
-                )
-            ),
-            "The planned fleet includes the headroom, so that counts it twice. Redundancy is the "
-            "nodes with spares over the nodes at the target utilization.",
-        ),
-        Mistake(
-            "checked the grown peak",
-            _own_checks(
-                ratio=lambda plan, right: right["ratio"] / plan.headroom,
-                left_over=lambda plan, right: right["left_over"] / plan.headroom,
-            ),
-            "That is the margin after growth. Check against today's peak.",
-        ),
-        Mistake(
-            "busy at the target utilization",
-            _own_checks(busy=lambda plan, right: right["busy"] * plan.inputs.utilization),
-            "That is how busy a node is at its target. The claim under test is its full capacity.",
-        ),
-    ],
-    hints=(
-        "Call your two functions with the figures in the table.",
-        "Redundancy is not in the table, but the nodes before and after the spares are.",
-        "Take `ratio` and `left_over` from `token_margin`, and `busy` from `gpu_time`.",
-    ),
-)
-
-
-def marker_notes(student_id: str) -> dict[str, str]:
-    """This student's right figures, shown beside their written answer."""
-    scenario, checks = next_year_for(student_id), _own(student_id)
-    plan = scenario.plan
-    on_paper = plan.what_if(utilization=1, headroom=1, peak_rps=plan.grown_peak_rps)
-    assert on_paper
-    extra = plan.nodes - on_paper.nodes
-    return {
-        "Service": f"{scenario.service.name}, unless the answer names one of the student's own",
-        "Fleet": f"{' → '.join(map(str, plan.sizing.stages))} nodes",
-        "Token check": f"ratio {checks['ratio']:.2f}, of which {checks['left_over']:.2f} is left "
-        "over, all of it rounding",
-        "GPU time": f"{checks['busy']:.0%} busy at the planned capacity, which is plausible",
-        "Margin": f"{on_paper.nodes} nodes carry the grown peak on paper, spares included. The "
-        f"other {extra} cost ${plan.usd_per_month_for(extra):,.0f} a month. The notebook's trial "
-        "loses one node only, and may pass with a few fewer",
-    }
