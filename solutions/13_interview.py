@@ -723,8 +723,8 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 #
 # "No. A prefix cache lets a request skip the prefill of an opening that we have read before. Every
 # output token must still be decoded. Prefill is about half of our GPU time, so halving it removes a
-# quarter of the work. That takes the plan from 21 nodes to 15, or 17 if the rounding goes against
-# us.
+# quarter of the work. By that count, the plan goes from 21 nodes to 15, or 17 if the rounding goes
+# against us.
 #
 # "That is an estimate, so I would load test with the cache on. A repeat hits only if it starts the
 # prompt, reaches the node that holds it, and arrives before it is evicted. I would write down the
@@ -758,8 +758,9 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 #
 # The estimate counts work and ignores latency. Less prefill also shortens the long prompts that set
 # the knee, and leaves room in each step for a larger batch. Simulated, our node goes to 26
-# requests/s and the plan to 13 nodes. That run spares half of every prompt. If your hits are a
-# shared system prompt and your long prompts are all new, expect less.
+# requests/s and the plan to 13 nodes. Lesson 11's slider shows the same fleet, as 104 GPUs, when
+# you raise its hit rate from 30% to the 50% of this question. The simulation spares half of every
+# prompt. If your hits are a shared system prompt and your long prompts are all new, expect less.
 #
 # </details>
 # <details style="margin-left:1.2em">
@@ -882,7 +883,7 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # </details>
 
 # %% tags=["held"]
-from gpuplan.lessons.efficiency_levers import h100_plan, plan_with
+from gpuplan.lessons.efficiency_levers import example_plan, h100_plan, plan_with
 
 thresholds = {trigger.name: trigger.threshold for trigger in triggers(plan)}
 says("are good for 196 requests", plan.limit_rps(plan.nodes))
@@ -904,6 +905,9 @@ says("from 21 nodes to 15", plan.nodes, varied(capacity_rps=14 / 0.75).nodes)
 says("and end at 17 nodes", varied(capacity_rps=18.5).nodes)
 cached = varied(levers={"chunked_prefill", "prefix_caching"}, hit_rate=0.5)
 says("goes to 26 requests/s and the plan to 13 nodes", cached.capacity_rps, cached.nodes)
+on_the_slider = plan_with(example_plan().what_if(hit_rate=0.5), "chunked_prefill", "prefix_caching")
+assert on_the_slider.gpus == cached.gpus
+says("the same fleet, as 104 GPUs", on_the_slider.gpus)
 bf16 = h100_plan()
 fp8 = plan_with(bf16, "chunked_prefill", "fp8")
 says("it is worth about 1.4 times", fp8.capacity_rps / bf16.capacity_rps)
