@@ -5,8 +5,9 @@
 # their service needs. They do not know the answer either. They want to see which facts you ask
 # for, whether your numbers hold together, and whether you know what would make you wrong.
 #
-# This lesson rehearses the seven interview questions of PidokuInfra's lesson "Capacity Planning",
-# in three sittings of about 35 minutes. Nothing is graded. For each question:
+# This lesson rehearses the seven interview questions of PidokuInfra's lesson "Capacity Planning".
+# It takes about 120 minutes, in three sittings, or up to 180 if you stop to look things up. Nothing
+# is graded. For each question:
 #
 # 1. Answer **aloud**, against a clock, before you open anything. Reading a good answer feels much
 #    like being able to give one.
@@ -14,7 +15,9 @@
 # 3. Score only what you said, not what you knew.
 #
 # With a partner, let them hold the page and play the interviewer. The lesson reviews the core path
-# and uses its terms. The table at the end says which lesson is behind each question.
+# and uses its terms. The table at the end says which lesson is behind each question, and the
+# [glossary](glossary.md) defines the terms. Lessons 14 to 17 have eight more questions, about the
+# machine.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start
@@ -24,6 +27,13 @@ seed = 0
 # %%
 from gpuplan.lessons import interview as show
 from gpuplan.widgets.predict import reveal
+
+# %%
+show.shape_of_an_answer()
+
+# %% [markdown]
+# A full answer has that shape. Notice how little of it is arithmetic. It is tempting to begin with
+# the sums and stop at a number, which leaves out the parts that show judgement.
 
 # %% [markdown]
 # ## First sitting: a mock interview
@@ -129,8 +139,9 @@ from gpuplan.widgets.predict import reveal
 # <details style="margin-left:1.2em">
 # <summary>Which model, and which GPU?</summary>
 #
-# "The ones that we tested. Does it change your arithmetic?" (Once you have a load test, it does
-# not. With none, this would be your first question.)
+# "Llama 70B with FP8 weights, on H100s, eight to a node." (With a load test, you need this only to
+# check that the test is believable. With none, it is where the whole plan starts. The last
+# follow-up below works that through.)
 #
 # </details>
 # </details>
@@ -176,11 +187,12 @@ from gpuplan.widgets.predict import reveal
 # | The limit, with the spare set aside | 25 × 12 × 0.75 = 225 |
 # | The trigger, six months ahead of it | 225 / 1.34 ≈ 168 |
 #
-# A trigger usually allows for lead time and safety, which would give 194. Here a missed approval
-# costs another quarter, so order at any approval that finds the peak above 168. The next one will.
+# A trigger usually allows only for growth over the lead time and safety, which would give 194. Here
+# you can order only once a quarter, so it must allow for that wait as well. Order at any approval
+# that finds the peak above 168. Growth will have taken it past that by the next approval.
 #
-# The lengths never appear, because the load test already holds them. You asked so as to know that
-# it used the right ones.
+# The lengths never appear in the arithmetic, because they are already in the 12 requests/s. You
+# asked for them to make sure that the load test used requests like the real ones.
 #
 # Here is what each missing question would have done to the order, with all else right.
 #
@@ -193,41 +205,53 @@ from gpuplan.widgets.predict import reveal
 # | No growth | 19 nodes |
 # | Growth over lead time and safety only | 22 nodes |
 #
-# Notice that all but the first err low. A fact that you fail to ask for usually makes the plan
-# cheaper, so nobody in the room objects.
+# Notice that all but the first order too few nodes. A fact that you fail to ask for usually makes
+# the plan cheaper, so nobody in the room objects.
 #
 # </details>
 # <details><summary><b>Follow-ups</b></summary>
 # <details style="margin-left:1.2em">
 # <summary>"Finance will pay for 20 nodes. What do we lose?"</summary>
 #
-# The room to be wrong. In six months the peak is 150 × 1.34 = 201. With one down, the rest carry
-# 19 × 12 = 228, so you survive an error of 13%, and you have had one of 30%. Take 20 only with a
-# way to rent nodes quickly, or to turn some requests away.
+# You lose your room to be wrong. In six months the peak is 150 × 1.34 = 201. With one down, the
+# rest carry 19 × 12 = 228, so you survive an error of 13% in the forecast. You have already had an
+# error of 30%. Take 20 only with a way to rent nodes quickly, or to turn some requests away.
 #
 # </details>
 # <details style="margin-left:1.2em">
 # <summary>"Is this cheaper than the provider?"</summary>
 #
-# Put it in their unit. A day costs 520 × 24 ≈ 12,500 dollars, and serves 3.6 million requests of
-# 1,300 tokens, or 4.7 billion. That is about \$2.70 for a million tokens at today's traffic,
-# prompts and outputs together. You pay for the peak all day, so the provider may well win. Say so.
+# Turn your cost into the provider's unit, dollars for a million tokens. A day costs 520 × 24 ≈
+# 12,500 dollars, and serves 3.6 million requests of 1,300 tokens, or 4.7 billion. That is about
+# \$2.70 for a million tokens at today's traffic, prompts and outputs together. You pay for the peak
+# all day, so the provider may well win. Say so.
 #
 # </details>
 # <details style="margin-left:1.2em">
 # <summary>"We have changed our minds. It must survive a lost zone."</summary>
 #
-# Ask how much must survive. All of it, from two zones, doubles the 25 working nodes to 50. From
-# three zones it takes 39. If half the traffic may be refused for the evening, two zones of 13 will
-# do, and that is the fleet you were already buying.
+# Ask how much of the traffic must still be served. If all of it must, and there are two zones, each
+# has to carry everything. That doubles the 25 working nodes to 50. With three zones it takes 39. If
+# half the traffic may be refused for the evening, two zones of 13 will do, and that is the fleet
+# you were already buying.
 #
 # </details>
 # <details style="margin-left:1.2em">
 # <summary>"Suppose that we had no load test."</summary>
 #
-# Estimate a ceiling from the GPU time that a request takes, as in question 7, and plan well below
-# it. Call the result an assumption, and test one rented node before anyone signs. A day's rent is
-# under \$500.
+# Start from the model and the GPU, as [lesson 14](14_spec_sheet.ipynb) does. First, does it fit? In
+# FP8, Llama 70B's weights take 71 GB, and eight H100s have about 580 GB to use. That leaves room
+# for the caches of over a thousand conversations, so memory is not the limit.
+#
+# Next, how much work is a request? Each of its 1,300 tokens costs two operations for each of 71
+# billion parameters. Eight H100s do about 16,000 trillion a second, so no node can complete more
+# than 86 requests/s. Real nodes fall far short of that bound, because decode waits for memory and
+# the eight GPUs wait for each other. `gpuplan node` allows for both, and its estimate meets this
+# SLO at 11 requests/s, close to the 12 that they measured.
+#
+# Call your figure an estimate, and test one rented node before anyone signs. A day's rent is under
+# \$500. Test smaller nodes too: by the same estimate, two nodes of four GPUs carry 15 requests/s
+# between them.
 #
 # </details>
 # </details>
@@ -261,17 +285,21 @@ from gpuplan.widgets.predict import reveal
 
 # %% tags=["held"]
 # isort: split
-from gpuplan import growth, queueing, redundancy
-from gpuplan.lengths import LESSON_OUTPUTS, LESSON_PROMPTS, Pareto
+from gpuplan import growth, queueing, redundancy, roofline
+from gpuplan.hardware import Deployment, estimate_node
+from gpuplan.lengths import LESSON_OUTPUTS, LESSON_PROMPTS, Lognormal, Pareto
 from gpuplan.lessons._example_fleet import capacity_rps as example_capacity_rps
+from gpuplan.lessons.spec_sheet import gpu_sheet, model_sheet
 from gpuplan.plan.cross_check import cross_check
 from gpuplan.plan.fleet import Plan
 from gpuplan.plan.proof import peak_goodput
-from gpuplan.plan.serving import stretched
+from gpuplan.plan.serving import Serving, simulated_capacity, stretched
 from gpuplan.plan.triggers import reorder_peak_rps, triggers
+from gpuplan.readers.gpus import load_gpu
+from gpuplan.readers.models import load_model
 from gpuplan.readers.plans import lesson_inputs
 from gpuplan.traffic.model import traffic_from_business
-from tools.course.witness import says
+from tools.course.witness import says, tries
 
 day = traffic_from_business(
     daily_users=300_000,
@@ -328,6 +356,22 @@ says("three zones it takes 39", 3 * redundancy.nodes_per_zone(working, 3))
 says("two zones of 13", redundancy.nodes_per_zone(working, 2, served_share=0.5))
 assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 
+llama, h100_sheet = model_sheet("Llama-3.3-70B", "fp8"), gpu_sheet("H100", "fp8")
+says("weights take 71 GB", roofline.weights_gb(llama))
+usable_gb = roofline.weights_gb(llama) + roofline.free_gb(llama, h100_sheet, 8)
+says("have about 580 GB", round(usable_gb, -1))
+assert roofline.users_at_once(llama, h100_sheet, 8, 1300) > 1000
+says("more than 86 requests/s", 1000 / roofline.prefill_ms(llama, h100_sheet, 8, 1300))
+estimated_rps = {}
+for tp in (4, 8):
+    deployment = Deployment(load_model("Llama-3.3-70B"), load_gpu("H100"), tp, precision="fp8")
+    lengths = Lognormal(500, 1000, 16_000), Lognormal(200, 300, 4000)
+    estimated_rps[tp] = simulated_capacity(
+        Serving(estimate_node(deployment), *lengths)
+    ).capacity_rps
+says("this SLO at 11 requests/s", estimated_rps[8])
+says("four GPUs carry 15 requests/s", 2 * estimated_rps[4])
+
 # %% [markdown]
 # ## Second sitting: defend the inputs
 #
@@ -355,9 +399,9 @@ assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 #
 # <details><summary><b>A 60-second answer</b></summary>
 #
-# "Because 18 counts requests that finish, and we promised requests that finish on time. Peak
-# throughput takes a standing queue and a full batch. The queue delays the first token, and the
-# batch slows the rest.
+# "Because 18 counts requests that finish, and we promised requests that finish on time. To complete
+# that many, a node needs a queue that never empties and a full batch. The queue delays the first
+# token, and the batch slows the rest.
 #
 # "We promise 97% of requests a first token within a second, then 20 tokens a second. In our load
 # test, 98% got that at 14, and only 71% at 18. So capacity is 14, and planning on 18 buys 22% too
@@ -377,8 +421,8 @@ assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 # | Nodes, by throughput | 130 / 18 ≈ 7.2, so 8 |
 # | Load on each | 130 / 8 ≈ 16, where 9% of requests miss |
 # | Nodes, by capacity | 130 / 14 ≈ 9.3, so 10 |
-# | The share that you lack | 4 / 18 ≈ 22% |
-# | The share that you must add | 4 / 14 ≈ 29% |
+# | How far 14 is below 18 | 4 / 18 ≈ 22% |
+# | How far 18 is above 14 | 4 / 14 ≈ 29% |
 #
 # </details>
 # <details><summary><b>Follow-ups</b></summary>
@@ -386,7 +430,7 @@ assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 # <summary>"But you run at 70%. Wouldn't 70% of 18 be safe?"</summary>
 #
 # On a day that goes to plan, yes: 0.7 × 18 = 12.6, which is under 14. But you would believe that
-# you had 43% in hand, and you would have 11%.
+# traffic could rise by 43% before the SLO broke. It breaks at 14, so the true room is only 11%.
 #
 # </details>
 # <details style="margin-left:1.2em">
@@ -401,8 +445,8 @@ assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 # <summary>"Can I just take a quarter off peak throughput?"</summary>
 #
 # As a first guess, if you label it. The gap widens with a heavier tail and nearly closes under a
-# loose SLO, so it does not carry from one service to another. For overnight work with no latency
-# promise, peak throughput is the right figure.
+# loose SLO, so one service's gap tells you little about another's. For overnight work with no
+# latency promise, peak throughput is the right figure.
 #
 # </details>
 # </details>
@@ -419,7 +463,7 @@ assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 #
 # - You stated an SLO, with both latencies and a share of requests.
 # - You explained why latency gives out before throughput does.
-# - You put a figure on the gap, and named its base.
+# - You gave the gap as a percentage, and said which figure you divided by.
 # - You asked for an open loop and a steady backlog.
 # - You tied capacity to the lengths that it was measured with.
 #
@@ -437,8 +481,8 @@ assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 # saving if our forecasts had all been within a tenth, or if we could shed load.
 #
 # "The textbook reason is queueing. At one server with random arrivals, the wait goes as ρ over one
-# minus ρ: 2.3 service times at 70%, and 9 at 90%. But our capacity was measured with its queue, so
-# I must not count that again."
+# minus ρ: 2.3 service times at 70%, and 9 at 90%. But our load test already had a queue in it, so I
+# must not allow for queueing twice."
 #
 # </details>
 # <details><summary><b>At the whiteboard</b></summary>
@@ -475,16 +519,17 @@ assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
 # <details style="margin-left:1.2em">
 # <summary>"Does a large fleet need as much slack as a small one?"</summary>
 #
-# For chance, no. Fifteen servers that share a queue keep that 300 ms budget up to 96%. For a wrong
-# forecast, yes: it is wrong for every node at once.
+# It needs less for random bursts, because a burst at one server can go to another. Fifteen servers
+# that share a queue keep that 300 ms budget up to 96% utilization. It needs just as much for a
+# wrong forecast, which is wrong for every node at once.
 #
 # </details>
 # <details style="margin-left:1.2em">
 # <summary>"Why not autoscale, and keep no slack?"</summary>
 #
 # That works if GPUs can be had when you want them, and for changes slower than a node takes to
-# start and load the model. A five-minute burst may be over by then. And nodes that you own must
-# be paid for, running or not.
+# start and load the model. A five-minute burst may be over by then. And nodes that you own must be
+# paid for, running or not. [Lesson 17](17_rent_or_reserve.ipynb) puts prices on this.
 #
 # </details>
 # <details style="margin-left:1.2em">
@@ -615,7 +660,8 @@ says("Goodput of 98% at 14", knee[14], 14)
 says("98% got that at 14, and only 71% at 18", knee[14], 14, knee[18], 18)
 says("91% at 16, and 71% at 18", knee[16], 16, knee[18], 18)
 says("where 9% of requests miss", 1 - knee[16])
-says("had 43% in hand, and you would have 11%", 1 / 0.7 - 1, 14 / (0.7 * 18) - 1)
+says("could rise by 43%", 1 / 0.7 - 1)
+says("the true room is only 11%", 14 / (0.7 * 18) - 1)
 says("showed 99% goodput", goodput(h100, SLO()))
 assert backlog_growing(h100)
 says("2.3 service times at 70%", queueing.mean_wait_ms(0.7, 1), 0.7)
@@ -647,10 +693,11 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # "Three things. More requests. More work in each, from longer prompts or fewer cache hits. Or a new
 # model, server or SLO. The second worries me most, because the request rate hides it.
 #
-# "Latency warns too late: it is flat until the knee, and nodes take three months. So I watch the
-# inputs. Our 21 nodes are good for 196 requests a second, and traffic grows 30% while we wait for
-# more. So we order when the peak passes 150, or when the mean prompt nears 1,000 tokens. Every
-# model change gets a new load test, and one named person checks the figures each week."
+# "Latency warns too late: it hardly rises until we are overloaded, and new nodes take three months.
+# So I watch the inputs. Our 21 nodes are good for 196 requests a second, and traffic grows 30%
+# while we wait for more. So we order when the peak passes 150, or when the mean prompt nears 1,000
+# tokens. Every model change gets a new load test, and one named person checks the figures each
+# week."
 #
 # </details>
 # <details><summary><b>At the whiteboard</b></summary>
@@ -682,9 +729,10 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # <details style="margin-left:1.2em">
 # <summary>"No trigger has fired. Are we safe?"</summary>
 #
-# Not always. Each threshold holds the other inputs still. A peak 10% higher and a capacity 10%
-# lower fire neither, but 1.1 / 0.9 ≈ 1.22, which is past the room of 1.15. Track the peak over the
-# current capacity as well.
+# Not always. Each threshold assumes that the other inputs have not moved. Suppose that the peak
+# rises by 10% and capacity falls by 10%. Neither trigger fires. Together they raise the load by a
+# factor of 1.1 / 0.9 ≈ 1.22, and you had room for only 1.15. So also track the peak divided by the
+# current capacity.
 #
 # </details>
 # <details style="margin-left:1.2em">
@@ -832,10 +880,11 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # | A node's ceiling, in requests/s | 8 / 0.42 ≈ 19 |
 # | GPUs kept busy by the peak | 130 × 0.42 ≈ 55, of 168 |
 #
-# The ceiling cuts one way. It rules out a true capacity of twice our 14, but not one of half. The
-# check is independent only if the two speeds were timed apart from the load test. (The example has
-# no such timings, so ours come from its fitted node.) Neither check would catch 18 in place of 14,
-# since a node really can finish that many. For that, read the load test.
+# A ceiling can only show that a capacity is too high. It proves that the node cannot carry 28
+# requests/s, but the true figure could still be 7. The check is independent only if the two speeds
+# were timed apart from the load test. (The example has no such timings, so ours come from its
+# fitted node.) Neither check would catch 18 in place of 14, since a node really can finish that
+# many. For that, read the load test.
 #
 # </details>
 # <details><summary><b>Follow-ups</b></summary>
@@ -857,9 +906,10 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # <details style="margin-left:1.2em">
 # <summary>"So two thirds of the GPUs do nothing?"</summary>
 #
-# At today's peak, two thirds of their flat-out speed goes unused. Some of that keeps the SLO, and
-# some is for growth. On paper, 14 nodes carry the grown peak with one down, and in simulation they
-# do. The other seven are for rounding and a wrong forecast, and we can discuss how wrong.
+# At today's peak, they do a third of the work that they could do flat out. Some of that keeps the
+# SLO, and some is for growth. On paper, 14 nodes carry the grown peak with one down, and in
+# simulation they do. The other seven are for rounding and for an error in the forecast. How large
+# an error to cover is a fair thing to discuss.
 #
 # </details>
 # </details>
@@ -943,7 +993,13 @@ assert 13 * 14 > plan.grown_peak_rps > 12 * 14 and peak_goodput(plan, nodes=14) 
 heavier = show.answers(alpha=1.2, floor_tokens=304)
 
 predicted_nodes = ...
-reveal(predicted_nodes, heavier["nodes"] if heavier else "no fleet", "nodes")
+reveal(
+    predicted_nodes,
+    heavier["nodes"] if heavier else "no fleet",
+    "nodes",
+    figure=show.answers_table([3, 1.52, 1.2], floor_tokens=304),
+    tempting=show.TEMPTING_NODES,
+)
 
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>
@@ -952,24 +1008,21 @@ reveal(predicted_nodes, heavier["nodes"] if heavier else "no fleet", "nodes")
 # prompts are also long enough to delay the others. Capacity falls to 9 requests/s, and the plan
 # becomes 30 nodes. (In question 4 the same α needed 23, because the mean was held.)
 #
-# </details>
+# The table gives one figure from each answer, and two from the last. (The context limit trims the
+# longest prompts, so its middle column differs a little from the whiteboards.)
 #
-# Here is one figure from each answer, and two from the last. (The context limit trims the longest
-# prompts, so the middle column differs a little from the whiteboards.)
-
-# %%
-show.answers_table([3, 1.52, 1.2], floor_tokens=304)
-
-# %% [markdown]
 # Notice that the token check reads 2.26 in every column. It approves the old plan whatever the
 # prompts do, while the GPU-seconds below it move. Notice too that at α 1.2 the trigger is under
 # today's peak of 130: the order is overdue, with no new requests at all.
 #
-# The third row is the textbook's target, not the plan's. It differs from question 3's 60% because
-# service time here follows the prompt's length. The plan's 70% stays where it is, since the
-# queueing that a heavier tail causes has already come off the capacity.
+# The third row is the utilization that the one-server formula would choose. It is below question
+# 3's 60%, because here the service times vary as much as the prompts do. The plan's own target
+# stays at 70%. A heavier tail does cause more queueing, but that has already lowered the capacity.
 #
-# Before each move of the sliders, say which way every bar will go.
+# </details>
+#
+# The sliders show one figure from each answer. Before each move of the sliders, say which way every
+# bar will go.
 #
 # 1. Lower α to 1. Everything moves but the token check.
 # 2. Go back to 1.52, and raise the floor to 512. The fleet grows, yet the mean over the median
@@ -997,13 +1050,16 @@ says("the plan becomes 30 nodes", heavier["nodes"])
 says("the same α needed 23", heavy)
 for column in (lightest, usual, heavier):
     says("reads 2.26 in every column", column["tokens"])
+tries("Lower α to 1.", alpha=1)
+tries("raise the floor to 512", floor=512)
+tries("set α to 3", alpha=3)
 assert heavier["trigger"] < 130
 assert [key for key in usual if 0.9 < heaviest[key] / usual[key] < 1.1] == ["tokens"]
 assert longer["nodes"] > 1.3 * usual["nodes"] and abs(longer["skew"] / usual["skew"] - 1) < 0.05
 assert lightest["skew"] < 1.2 and lightest["flood"] < 1.1
 
 # %% [markdown]
-# ## Your score
+# ## Mark your answers
 #
 # The seven questions carry 40 points. Wherever you lost more than a fifth of a question's points,
 # go back to its lesson, and try the question again in a few days.

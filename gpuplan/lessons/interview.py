@@ -13,14 +13,23 @@ from gpuplan.plan.cross_check import cross_check
 from gpuplan.plan.fleet import Plan
 from gpuplan.plan.triggers import reorder_peak_rps
 from gpuplan.plots import colours
+from gpuplan.plots.diagram import box, new_diagram
+from gpuplan.plots.style import Plot
 from gpuplan.readers.plans import lesson_inputs
 from gpuplan.widgets.marks import Bar, Divider, Frame, Mark, Scale
 from gpuplan.widgets.sliders import Sliders
 from gpuplan.widgets.tables import Table
-from gpuplan.worked_example import (
-    CAPACITY_RPS,
-)
+from gpuplan.worked_example import CAPACITY_RPS
 
+TEMPTING_NODES = (24, "That follows the median, and the work follows the mean.")
+# Each part of an answer, with its seconds and its colour.
+PARTS = (
+    ("Ask for the facts, and how each was measured", 90, colours.DEMAND),
+    ("Say your method", 30, colours.DEMAND),
+    ("Do the sums aloud, in round numbers", 90, colours.FLEET),
+    ("Give the order, a date and a price", 45, colours.GREEN),
+    ("Say what would make you wrong", 45, colours.GREEN),
+)
 HIT_RATE = 0.5
 MOVED = 1.1  # an answer counts as changed past this factor, either way
 METHOD = (
@@ -51,6 +60,25 @@ ANSWERS = {
     "tokens": Answer("7 Token check", "7 · Token check of the old plan", "{:.2f}"),
     "work": Answer("7 GPU-seconds", "7 · GPU-seconds a request", "{:.2f}"),
 }
+
+
+def shape_of_an_answer() -> Plot:
+    figure, axes = new_diagram("Under a third of a five-minute answer is arithmetic", 2.8)
+    start = 0.0
+    for row, (text, seconds, colour) in enumerate(PARTS):
+        width, y = seconds / 3, 82 - 20 * row
+        box(axes, (start, y), (width, 16), f"{seconds} s", colour)
+        on_the_right = start < 30 or start + width < 45
+        x, side = (start + width + 2, "left") if on_the_right else (start - 2, "right")
+        axes.text(x, y + 8, text, ha=side, va="center")
+        start += width
+    return Plot(
+        figure,
+        source="assumed",
+        caption="One way to share out the time, which runs from left to right.",
+        alt="Five parts of an answer, in order. "
+        + " ".join(f"{text}: {seconds} seconds." for text, seconds, _ in PARTS),
+    )
 
 
 @cache
