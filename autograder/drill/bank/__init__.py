@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from autograder.drill.bank import factors, nodes, plans, spec_sheet, traffic
+from autograder.drill.bank import factors, nodes, plans, server, spec_sheet, traffic
 from autograder.drill.question import Topic
 from gpuplan.errors import InputError
 
 # An exam that names no lessons draws on these by position, so a change here changes its papers.
 PART_ONE = (*traffic.TOPICS, *nodes.TOPICS, *factors.TOPICS, *plans.TOPICS)
-TOPICS = (*PART_ONE, *spec_sheet.TOPICS)
+TOPICS = (*PART_ONE, *spec_sheet.TOPICS, *server.TOPICS)
 
 
 def topics_of(lessons: Sequence[str]) -> list[Topic]:
