@@ -201,6 +201,7 @@ check("spec_sheet.decode_step_ms")
 # Your result is a **bound**: a real step can take longer, but it cannot be quicker. Two H100s read
 # 6,700 GB a second between them. Even for one user with an empty cache, Llama 70B therefore needs
 # 21.1 ms for each token in bf16, and 10.5 ms in FP8. That is at most 47 and 95 tokens a second.
+# (Some engines get more than one token out of a step, by guessing ahead. We leave that out.)
 #
 # ## Second sitting: arithmetic, and real servers
 #

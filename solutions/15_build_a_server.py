@@ -83,7 +83,9 @@ show.the_loop()
 # You will copy this function and change it four times, so give it the shape of the picture. Keep a
 # list `waiting` of those not yet admitted, a list `running`, and a list `done` of how many tokens
 # each request has had processed. Then admit, plan, run, count and release, until nobody is left.
-# (If a cell never finishes, your loop is stuck. Stop it, and look for a list that never shrinks.)
+#
+# To try the example yourself, pass `show.toy_step_ms` as `run_step`. If a cell never finishes, your
+# loop is stuck. Stop it, and look for a list that never shrinks.
 
 
 # %%
@@ -137,7 +139,8 @@ check("build_a_server.one_at_a_time")
 
 # %% [markdown]
 # Here is your scheduler serving six requests, which the picture calls A to F. Press **Play**, or go
-# through it with **Step**. We will give the same six to every scheduler that you write.
+# through it with **Step**. We will give the same six to every scheduler that you write. (The row
+# called KV cache is the memory that they use. It can wait until task 5.)
 
 # %%
 show.watch(one_at_a_time)
@@ -529,9 +532,10 @@ show.step_costs()
 # the model, and a time for each token that matters once the step is large. The last two are there
 # because every token looks back at all the earlier tokens of its request.
 #
-# Separately, we ran a real server on that GPU nine times, with 40 seconds of random arrivals each
-# time. It had 256 places and a cache of 409,600 tokens. The next cell gives those 5,120 requests to
-# your `with_memory`, which takes a few seconds. None of the nine runs was used to fit the costs.
+# Separately, we ran a small real server of our own on that GPU nine times, with 40 seconds of
+# random arrivals each time. It had 256 places and a cache of 409,600 tokens. The next cell gives
+# those 5,120 requests to your `with_memory`, which takes a few seconds. None of the nine runs was
+# used to fit the costs.
 #
 # **Predict.** A run's **p95** ITL is the value that 95% of its requests beat. In the typical run,
 # by what percentage will your prediction of it be wrong?
@@ -778,7 +782,6 @@ from gpuplan.lessons.build_a_server.budgets import STALL_LIMIT_MS, sweep
 from gpuplan.lessons.build_a_server.h100 import fitted_costs
 from gpuplan.lessons.build_a_server.toy import SIX
 from gpuplan.readers.nodes import load_node
-from gpuplan.scheduling import toy_step_ms
 from tools.course.witness import says, tries
 
 for scheduler, requests, limits in (
@@ -789,7 +792,7 @@ for scheduler, requests, limits in (
     (with_memory, ([0, 0], [4, 20], [3, 1]), (2, 10, 25)),
 ):
     example = literal_eval(scheduler.__doc__.strip().splitlines()[-1].strip())
-    assert scheduler(*requests, toy_step_ms, *limits) == example
+    assert scheduler(*requests, show.toy_step_ms, *limits) == example
     assert show.watch(scheduler).trace == show.toy_trace(scheduler.__name__)
 assert choose_budget(50, 10, 1, 4, 100) == {"token_budget": 40, "ttft_ms": 142}
 
@@ -817,7 +820,7 @@ assert continuous.token_times_ms(A)[-1] > SIX.arrival_ms[F]
 says("falls from 422 ms to 24", static.ttft_ms(C), continuous.ttft_ms(C))
 for request in (A, C, D):
     says("one step of 163 ms", continuous.longest_gap_ms(request))
-says("more than 42 ms", toy_step_ms({0: chunked.token_budget}))
+says("more than 42 ms", show.toy_step_ms({0: chunked.token_budget}))
 says("rises from 173 ms to 262", continuous.ttft_ms(E), chunked.ttft_ms(E))
 says("grew to 217 tokens", max(sum(step.held_tokens.values()) for step in chunked.steps))
 says("room for only 200", limited.kv_tokens)

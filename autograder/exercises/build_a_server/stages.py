@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from autograder.checking.task import EdgeCase, Inputs, Mistake, Probe, Task
+from autograder.checking.task import EdgeCase, Inputs, Library, Mistake, Probe, Task
 from autograder.exercises.build_a_server import slips
 from autograder.exercises.build_a_server.rules import first_fault
 from gpuplan.scheduling import Schedule, Server, toy_step_ms
@@ -18,7 +18,7 @@ RUN_STEP = Probe(
     advice="Your loop never ends. Does each request leave `waiting` when it is admitted, have its "
     "tokens counted after each step, and leave `running` and the cache when it has finished?",
 )
-LIBRARY = [
+LIBRARY: Library = [
     Server.prepare,
     Server.plan,
     "gpuplan.simulator.reference:PlainNode.step",
@@ -43,7 +43,7 @@ def _draw(rng: Generator, limits: Sequence[str], fixed: Inputs) -> Inputs:
     if "cache_tokens" in limits and rng.random() < 0.75:  # memory runs out before the places
         snug_tokens = sum(sizes[: rng.integers(2, 4)]) + int(rng.integers(2))
         drawn |= {"places": 4, "cache_tokens": max(snug_tokens, max(sizes) + 2)}
-    settings = {name: drawn[name] for name in limits}
+    settings: Inputs = {name: drawn[name] for name in limits}
 
     def starts_ms(arrivals: list[int]) -> list[int]:
         server = Server(arrivals, prompts, outputs, toy_step_ms, **fixed, **settings)

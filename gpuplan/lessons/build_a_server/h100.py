@@ -63,7 +63,7 @@ def step_costs() -> Table:
         pd.DataFrame(rows, columns=["What takes time", "ms"]),
         source="estimated",
         caption=f"Fitted to {len(h100_steps('bf16'))} single steps that we timed on one H100, with "
-        "a model of Llama 3.1 8B's shape in bf16.",
+        "a model of Llama 3.1 8B's shape and 16-bit weights.",
     )
 
 

@@ -90,7 +90,7 @@ def watch(scheduler: Scheduler) -> NodeView:
         lambda each: toy_trace(name, each), scheduler, course_scheduler(stage.static)
     )
     ttft_ms, gap_ms = _worst_ms(trace)
-    limits = ", ".join(LIMIT_WORDS[key].format(value) for key, value in stage.limits.items())
+    limits = " and ".join(LIMIT_WORDS[key].format(value) for key, value in stage.limits.items())
     return NodeView(
         trace,
         title=f"{stage.label}: the worst TTFT is {ttft_ms:,.0f} ms, and the longest gap "
