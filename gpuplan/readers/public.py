@@ -8,6 +8,7 @@ from gpuplan.resources import data_path
 
 PublicTable = Literal[
     "traces",
+    "bursts",
     "prompt_quantiles",
     "output_quantiles",
     "prompt_shares",

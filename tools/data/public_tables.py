@@ -12,6 +12,7 @@ import pandas as pd
 from gpuplan.concentration import share_curve
 from gpuplan.readers.logs import read_log
 from gpuplan.resources import data_path
+from gpuplan.traffic.arrivals import arrivals_at, busiest_window
 from gpuplan.traffic.measured import traffic_from_requests
 
 TRACES = {
@@ -42,6 +43,18 @@ def rate_figures(trace: pd.DataFrame) -> dict[str, float]:
     return {name: figures[name] for name in RATE_FIGURES}
 
 
+def burst_figures(trace: pd.DataFrame) -> dict[str, float]:
+    """What the peak hides: a sharper 30 seconds, and five minutes of longer prompts."""
+    figures = traffic_from_requests(trace).figures()
+    peak_rps = figures["peak_5min_rate_rps"]
+    most, _ = busiest_window(arrivals_at(trace.arrival_s), 30)
+    at_mean_length = peak_rps * figures["prompt_mean"]
+    return {
+        "busiest_30s_over_peak": most / 30 / peak_rps,
+        "heaviest_5min_over_peak_load": figures["peak_prefill_tokens_per_s"] / at_mean_length,
+    }
+
+
 def trace_tables(folder: Path) -> dict[str, pd.DataFrame]:
     traces = {name: read_log(folder / file) for name, file in TRACES.items()}
     prompts = pd.DataFrame({n: t.prompt_tokens.quantile(LEVELS) for n, t in traces.items()})
@@ -55,8 +68,10 @@ def trace_tables(folder: Path) -> dict[str, pd.DataFrame]:
     figures = {name: prompt_figures(prompts[name], *pair) for name, pair in lengths.items()}
     for name, trace in traces.items():
         figures[name] |= rate_figures(trace)
+    bursts = {name: burst_figures(trace) for name, trace in traces.items()}
     return {
         "traces": pd.DataFrame(figures).T.rename_axis("trace"),
+        "bursts": pd.DataFrame(bursts).T.rename_axis("trace"),
         "prompt_quantiles": prompts.rename_axis("level"),
         "output_quantiles": outputs.rename_axis("level"),
         "prompt_shares": share_table(lengths),
