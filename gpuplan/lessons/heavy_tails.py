@@ -4,13 +4,16 @@ import math
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from gpuplan import concentration
 from gpuplan.concentration import share_curve
 from gpuplan.lengths import Pareto, alpha_from_share
 from gpuplan.lessons.article import GAUGES, REPORTED_SHARES
 from gpuplan.plots import colours
-from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes
+from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes, new_figure
 from gpuplan.readers.public import public_table
 from gpuplan.widgets.marks import Frame, Line, Mark, Point, Scale
 from gpuplan.widgets.sliders import Choice, Sliders
@@ -19,26 +22,96 @@ from gpuplan.widgets.tables import Table, limit_text
 LIMITS_TOKENS = (2048, 8192, 32_768, 131_072, 1_048_576)
 FRACTIONS = np.geomspace(1e-4, 1, 61)
 TRACE_CREDIT = "The logs are from Microsoft, the Mooncake project and Alibaba's ServeGen."
+TEN_PROMPTS_TOKENS = np.array([300, 520, 270, 410, 4800, 350, 760, 290, 1400, 900])
+TEMPTING_PERCENT = (50, "Half of the requests are shorter than the median, which is not the mean.")
+TEMPTING_SERVICES = (4, "That would follow if real prompts went on growing as the model's do.")
+
+
+def ten_requests() -> Plot:
+    """The same ten prompts, counted as requests and then as work."""
+    tokens = TEN_PROMPTS_TOKENS
+    share = tokens.max() / tokens.sum()
+    figure = new_figure(f"Request E is one of ten, and brings {share:.0%} of the work", 4.0)
+    bars, strip = figure.subplots(2, height_ratios=(3, 1))
+    names = list("ABCDEFGHIJ")
+    fills = [colours.PROMPT if one == tokens.max() else colours.SKY for one in tokens]
+    bars.bar_label(bars.bar(names, tokens, color=fills), fmt="{:,.0f}", padding=2)
+    bars.set(xlabel="Requests, in order of arrival", ylabel="Prompt (tokens)", ylim=(0, 5500))
+    starts = np.cumsum(tokens) - tokens
+    strip.barh(0, tokens, left=starts, color=fills, edgecolor="white")
+    for name, middle, fill in zip(names, starts + tokens / 2, fills, strict=True):
+        ink = "white" if fill == colours.PROMPT else colours.INK
+        strip.text(middle, 0, name, ha="center", va="center", color=ink)
+    strip.set(xlabel="Tokens read so far", ylabel="The GPU's\nwork", yticks=[])
+    strip.set_xlim(0, tokens.sum())
+    format_ticks(bars.yaxis)
+    format_ticks(strip.xaxis)
+    for axes in (bars, strip):
+        axes.grid(visible=False)
+    return Plot(
+        figure,
+        source="assumed",
+        caption="Ten made-up prompts, and below them the same ten laid end to end.",
+        alt=f"Bar chart of ten prompts, from {tokens.min()} to {tokens.max():,} tokens. Laid end "
+        f"to end, the longest fills {share:.0%} of the strip.",
+    )
+
+
+def ten_lorenz() -> Plot:
+    fractions, shares = concentration.lorenz(TEN_PROMPTS_TOKENS)
+    title = f"The shortest nine of the ten requests hold {shares[9]:.0%} of the tokens"
+    figure, axes = _lorenz_axes(title, fractions, shares)
+    axes.plot(fractions, shares, "o", color=colours.PROMPT)
+    label_point(axes, 0.95, (1 + shares[9]) / 2, "E", colours.PROMPT, (8, -2))
+    return Plot(
+        figure,
+        source="assumed",
+        caption="The Lorenz curve of the ten prompts in the first figure. The Gini is twice the "
+        f"shaded area: {concentration.gini(TEN_PROMPTS_TOKENS):.2f}.",
+        alt=f"Lorenz curve with a dot for each request. It sags below the diagonal. {title}.",
+    )
+
+
+def doublings(model: Pareto) -> Plot:
+    """How many of 10,000 prompts pass each doubling of the floor."""
+    lengths = model.floor_tokens * 2 ** np.arange(7)
+    counts = [10_000 * model.fraction_above(tokens) for tokens in lengths]
+    title = f"Each doubling of the length keeps {counts[1] / counts[0]:.0%} of the prompts"
+    figure, axes = new_axes(title, "Length (tokens)", "Prompts at least this long", height_in=3.2)
+    bars = axes.bar([f"{tokens:,.0f}" for tokens in lengths], counts, color=colours.PROMPT)
+    axes.bar_label(bars, fmt="{:,.0f}", padding=2)
+    axes.set_ylim(0, 11_000)
+    axes.grid(visible=False)
+    format_ticks(axes.yaxis)
+    return Plot(
+        figure,
+        source="formula",
+        caption=f"10,000 prompts from the model, with α {model.alpha:g} and no context limit.",
+        alt=f"Bar chart that falls from 10,000 prompts at the floor to {counts[-1]:,.0f} at "
+        f"{lengths[-1]:,.0f} tokens. {title}.",
+    )
+
+
+def _lorenz_axes(title: str, fractions: ArrayLike, shares: ArrayLike) -> tuple[Figure, Axes]:
+    figure, axes = new_axes(title, "Requests, shortest first", "Their share of prompt tokens")
+    axes.plot([0, 1], [0, 1], color=colours.REFERENCE, linestyle="--", linewidth=1.2)
+    axes.plot(fractions, shares, color=colours.PROMPT)
+    axes.fill_between(fractions, shares, fractions, color=colours.PROMPT, alpha=0.12)
+    label_point(axes, 0.4, 0.4, "All lengths equal", colours.REFERENCE, (-5, 5))
+    format_ticks(axes.xaxis, percent=True)
+    format_ticks(axes.yaxis, percent=True)
+    return figure, axes
 
 
 def lorenz(model: Pareto) -> Plot:
     share = model.top_share()
-    figure, axes = new_axes(
-        f"The longest 1% of requests hold {share:.0%} of the tokens",
-        "Requests, shortest first",
-        "Their share of prompt tokens",
-    )
     fractions = 1 - np.r_[np.linspace(1, 0.01, 100), np.geomspace(0.01, 1e-6, 30), 0]
     shares = [model.lorenz(fraction) for fraction in fractions]
-    axes.plot([0, 1], [0, 1], color=colours.REFERENCE, linestyle="--", linewidth=1.2)
-    axes.plot(fractions, shares, color=colours.PROMPT)
-    axes.fill_between(fractions, shares, fractions, color=colours.PROMPT, alpha=0.12)
+    title = f"The longest 1% of requests hold {share:.0%} of the tokens"
+    figure, axes = _lorenz_axes(title, fractions, shares)
     axes.plot(0.99, 1 - share, "o", color=colours.PROMPT)
-    label_point(axes, 0.4, 0.4, "All lengths equal", colours.REFERENCE, (-5, 5))
     text = f"The shortest 99%\nhold {1 - share:.0%}"
     label_point(axes, 0.99, 1 - share, text, colours.PROMPT, (-8, 3))
-    format_ticks(axes.xaxis, percent=True)
-    format_ticks(axes.yaxis, percent=True)
     return Plot(
         figure,
         source="formula",
@@ -206,8 +279,8 @@ def sliders(alpha: float, floor: float) -> Sliders:
         floor=floor,
         choices=[Choice("limit_tokens", "Context limit (tokens)", LIMITS_TOKENS, 32_768)],
         source="formula",
-        caption="The mean moves with all three sliders. The solid curve has the context limit "
-        "that you choose, and the dashed one has none.",
+        caption="The solid curve has the context limit that you choose, and the dashed one has "
+        "none. The dots mark the top 1%. The mean moves with all three sliders.",
     )
 
 
@@ -215,7 +288,7 @@ def _share_frame(alpha: float, floor: float, limit_tokens: float) -> Frame:
     free = Pareto(alpha, floor)
     cut = free.capped(limit_tokens)
     if math.isinf(free.mean):
-        without = "the mean is infinite, and 100% is the share that ever larger samples approach"
+        without = "the mean is infinite: the larger the log, the nearer its share comes to 100%"
     else:
         without = f"the mean is {free.mean:,.0f} and the Gini {free.gini:.2f}"
         if math.isinf(free.variance):

@@ -1,4 +1,4 @@
-"""Lesson 01: a Pareto's figures, and concentration counted from data."""
+"""Figures that are counted from a log's lengths."""
 
 import math
 
@@ -8,115 +8,28 @@ from numpy.random import Generator
 from autograder.checking.task import EdgeCase, Inputs, Mistake, Task
 from gpuplan import concentration
 from gpuplan.concentration import Floats
-from gpuplan.lengths import Pareto, alpha_from_share
+from gpuplan.lengths import Pareto
 
 
-def _draw_pareto(rng: Generator) -> Inputs:
-    return {"alpha": round(rng.uniform(1.1, 2.9), 2), "floor_tokens": int(rng.integers(32, 1024))}
-
-
-def _figures(alpha: float, floor_tokens: float) -> dict[str, float]:
-    model = Pareto(alpha, floor_tokens)
-    return {"median": model.median, "mean": model.mean, "p99": model.quantile(0.99)}
-
-
-def _with_exponent(exponent: float, alpha: float, floor_tokens: float) -> dict[str, float]:
-    quantiles = {"median": floor_tokens * 0.5**exponent, "p99": floor_tokens * 0.01**exponent}
-    return _figures(alpha, floor_tokens) | quantiles
-
-
-PARETO_FIGURES = Task(
-    name="pareto_figures",
-    points=3,
-    unit="tokens",
-    draw=_draw_pareto,
-    answer=_figures,
-    library=[Pareto.__post_init__, Pareto.exceeded_by, Pareto.mean],
-    edge_cases=[
-        EdgeCase(
-            {"alpha": alpha, "floor_tokens": 256},
-            "At α of 1 or less the mean is infinite, though the median and p99 are not.",
-        )
-        for alpha in (0.8, 1.0)
-    ],
-    mistakes=[
-        Mistake(
-            "p1 for p99",
-            lambda alpha, floor_tokens: (
-                _figures(alpha, floor_tokens) | {"p99": Pareto(alpha, floor_tokens).quantile(0.01)}
-            ),
-            "Your p99 is the length that 99% of prompts exceed. What fraction exceed the p99?",
-        ),
-        Mistake(
-            "lost the minus sign",
-            lambda alpha, floor_tokens: _with_exponent(1 / alpha, alpha, floor_tokens),
-            "Your median and p99 are below the floor, where no prompt can be. Check the sign of "
-            "the exponent.",
-        ),
-        Mistake(
-            "α for 1/α",
-            lambda alpha, floor_tokens: _with_exponent(-alpha, alpha, floor_tokens),
-            "Your lengths grow as α rises, yet a higher α is a lighter tail. Which power undoes "
-            "the power α?",
-        ),
-        Mistake(
-            "mean above the floor",
-            lambda alpha, floor_tokens: (
-                _figures(alpha, floor_tokens) | {"mean": floor_tokens / (alpha - 1)}
-            ),
-            "Your mean counts only the tokens above the floor. Every prompt has the floor too.",
-        ),
-        Mistake(
-            "the notebook's floor",
-            lambda alpha, floor_tokens: _figures(alpha, 256),
-            "Your figures ignore `floor_tokens`. The name `floor` is the notebook's own setting, "
-            "and not this function's argument.",
-        ),
-        Mistake(
-            "exponent without brackets",
-            lambda alpha, floor_tokens: (
-                _figures(alpha, floor_tokens)
-                | {"median": floor_tokens * 2 / alpha, "p99": floor_tokens * 100 / alpha}
-            ),
-            "Python reads `p ** -1 / alpha` as `(p ** -1) / alpha`. Put brackets round the "
-            "exponent.",
-        ),
-        Mistake(
-            "mean without brackets",
-            lambda alpha, floor_tokens: (
-                _figures(alpha, floor_tokens) | {"mean": floor_tokens - 1.0}
-            ),
-            "Your mean is below the floor. Put brackets round `alpha - 1`.",
-        ),
-    ],
-    hints=(
-        "Half of all prompts exceed the median. What fraction exceed the p99?",
-        "Use the formula for the length that a fraction p exceed, once for each.",
-        "Work out the mean with an `if` that gives `math.inf` unless α is above 1. Put it in a "
-        "dict with floor × p ** (-1 / α) at your two values of p.",
-    ),
-)
-
-
-def _shuffled_lengths(rng: Generator, count: int) -> Floats:
+def shuffled_lengths(rng: Generator, count: int) -> Floats:
     """Heavy-tailed lengths with no ties, so that every way of picking the longest agrees."""
     model = Pareto(rng.uniform(1.2, 2), int(rng.integers(64, 512)), cap_tokens=131_072)
     return rng.permutation(np.sort(model.sample(rng, count)) + np.arange(count))
 
 
-def _top_count(lengths: Floats) -> int:
+def top_count(lengths: Floats) -> int:
     return math.ceil(len(lengths) / 100)
 
 
-def _share_of_longest(lengths: Floats, count: int) -> float:
+def share_of_longest(lengths: Floats, count: int) -> float:
     return concentration.top_share(lengths, fraction=count / len(lengths))
 
 
 TOP_SHARE = Task(
     name="top_1pct_share",
     points=2,
-    draw=lambda rng: {"lengths": _shuffled_lengths(rng, 100 * int(rng.integers(3, 13)))},
-    answer=lambda lengths: _share_of_longest(lengths, _top_count(lengths)),
+    draw=lambda rng: {"lengths": shuffled_lengths(rng, 100 * int(rng.integers(3, 13)))},
+    answer=lambda lengths: share_of_longest(lengths, top_count(lengths)),
     library=[concentration.share_curve, concentration.ShareCurve.top_share],
     edge_cases=[
         EdgeCase(
@@ -132,12 +45,12 @@ TOP_SHARE = Task(
     mistakes=[
         Mistake(
             "took the shortest",
-            lambda lengths: np.sort(lengths)[: _top_count(lengths)].sum() / lengths.sum(),
+            lambda lengths: np.sort(lengths)[: top_count(lengths)].sum() / lengths.sum(),
             "That is the share of the shortest 1%. `np.sort` puts the longest last.",
         ),
         Mistake(
             "did not sort",
-            lambda lengths: lengths[-_top_count(lengths) :].sum() / lengths.sum(),
+            lambda lengths: lengths[-top_count(lengths) :].sum() / lengths.sum(),
             "That is the share of the last 1% to arrive. `np.sort` returns a sorted copy, and "
             "leaves its argument as it was.",
         ),
@@ -158,14 +71,72 @@ TOP_SHARE = Task(
         ),
         Mistake(
             "one request too many",
-            lambda lengths: _share_of_longest(lengths, _top_count(lengths) + 1),
+            lambda lengths: share_of_longest(lengths, top_count(lengths) + 1),
             "You took one request too many. When 1% is a whole number, there is nothing to round "
             "up.",
         ),
         Mistake(
             "did not divide",
-            lambda lengths: _share_of_longest(lengths, _top_count(lengths)) * lengths.sum(),
+            lambda lengths: share_of_longest(lengths, top_count(lengths)) * lengths.sum(),
             "That is the number of tokens in the top 1%. What share is it of all the tokens?",
+        ),
+        Mistake(
+            "one request too few",
+            lambda lengths: share_of_longest(lengths, top_count(lengths) - 1),
+            "You took one request too few. Of 300 requests, your slice should hold three. "
+            "Print its length.",
+        ),
+        Mistake(
+            "left out the longest",
+            lambda lengths: np.sort(lengths)[-top_count(lengths) : -1].sum() / lengths.sum(),
+            "You left out the very longest request. A slice that ends at `-1` stops before it.",
+        ),
+        Mistake(
+            "only the longest",
+            lambda lengths: lengths.max() / lengths.sum(),
+            "That is the share of the single longest request. How many requests make up 1%?",
+        ),
+        Mistake(
+            "one length for a slice",
+            lambda lengths: np.sort(lengths)[-top_count(lengths)] / lengths.sum(),
+            "That is the share of one request, the shortest of the top 1%. Add up all the "
+            "requests from there to the end.",
+        ),
+        Mistake(
+            "p99 over the total",
+            lambda lengths: np.percentile(lengths, 99) / lengths.sum(),
+            "The p99 is the length at which the top 1% begin. Add up the lengths beyond it.",
+        ),
+        Mistake(
+            "dropped the shortest 1%",
+            lambda lengths: np.sort(lengths)[top_count(lengths) :].sum() / lengths.sum(),
+            "That keeps everything except the shortest 1%. A slice counts from the end only if "
+            "its start is negative.",
+        ),
+        Mistake(
+            "took the first to arrive",
+            lambda lengths: lengths[: top_count(lengths)].sum() / lengths.sum(),
+            "That is the share of the first 1% to arrive. Sort the lengths, and take the longest.",
+        ),
+        Mistake(
+            "divided by the rest",
+            lambda lengths: 1 / (1 / concentration.top_share(lengths) - 1),
+            "You divided by the tokens of the other 99%. A share is a part of all the tokens.",
+        ),
+        Mistake(
+            "divided by the requests",
+            lambda lengths: concentration.top_share(lengths) * lengths.mean(),
+            "You divided tokens by the number of requests. Divide by the number of tokens.",
+        ),
+        Mistake(
+            "mean of the longest",
+            lambda lengths: concentration.top_share(lengths) / top_count(lengths),
+            "You averaged the longest requests. Their share comes from their sum.",
+        ),
+        Mistake(
+            "took a hundred requests",
+            lambda lengths: share_of_longest(lengths, 100),
+            "That is the share of the longest 100 requests. You need one in every 100.",
         ),
     ],
     hints=(
@@ -177,9 +148,8 @@ TOP_SHARE = Task(
 )
 
 
-def _gini_in_this_order(lengths: Floats) -> float:
-    heights = np.r_[0, np.cumsum(lengths)] / lengths.sum()
-    return float(1 - 2 * np.trapezoid(heights, dx=1 / len(lengths)))
+def _gini_of_heights(heights: Floats) -> float:
+    return float(1 - 2 * np.trapezoid(np.r_[0, heights], dx=1 / len(heights)))
 
 
 def _gini_without_origin(lengths: Floats, strips: int) -> float:
@@ -189,7 +159,7 @@ def _gini_without_origin(lengths: Floats, strips: int) -> float:
 GINI = Task(
     name="gini",
     points=2,
-    draw=lambda rng: {"lengths": _shuffled_lengths(rng, int(rng.integers(6, 16)))},
+    draw=lambda rng: {"lengths": shuffled_lengths(rng, int(rng.integers(6, 16)))},
     answer=lambda lengths: concentration.gini(lengths),
     also_right=[lambda lengths: concentration.gini(lengths) * len(lengths) / (len(lengths) - 1)],
     library=[concentration.share_curve, concentration.ShareCurve.gini],
@@ -201,7 +171,7 @@ GINI = Task(
     mistakes=[
         Mistake(
             "did not sort",
-            _gini_in_this_order,
+            lambda lengths: _gini_of_heights(np.cumsum(lengths) / lengths.sum()),
             "You added the lengths up in the order they came. A Lorenz curve takes the shortest "
             "first.",
         ),
@@ -259,6 +229,36 @@ GINI = Task(
             lambda lengths: (1 + concentration.gini(lengths)) / 2,
             "That is 1 minus the area. Subtract twice the area.",
         ),
+        Mistake(
+            "staircase under the curve",
+            lambda lengths: concentration.gini(lengths) + 1 / len(lengths),
+            "You gave each strip the height of its left edge, which understates the area. Each "
+            "strip is a trapezoid.",
+        ),
+        Mistake(
+            "twice the area",
+            lambda lengths: 1 - concentration.gini(lengths),
+            "That is twice the area under the curve. Subtract it from 1.",
+        ),
+        Mistake(
+            "no running total",
+            lambda lengths: _gini_of_heights(np.sort(lengths) / lengths.sum()),
+            "Your heights are each request's own share. The curve is their running total, which "
+            "`np.cumsum` gives.",
+        ),
+        Mistake(
+            "divided by the summed heights",
+            lambda lengths: _gini_of_heights(
+                np.cumsum(np.sort(lengths)) / np.cumsum(np.sort(lengths)).sum()
+            ),
+            "You divided the running totals by their own sum. Divide them by the sum of the "
+            "lengths, so that the curve ends at 1.",
+        ),
+        Mistake(
+            "gave a percentage",
+            lambda lengths: 100 * concentration.gini(lengths),
+            "That is a percentage. The Gini lies between 0 and 1.",
+        ),
     ],
     hints=(
         "Draw the curve for the example. It passes through (0, 0), (0.5, 0.25) and (1, 1).",
@@ -269,53 +269,9 @@ GINI = Task(
     ),
 )
 
-IMPLIED_ALPHA = Task(
-    name="implied_alpha",
-    points=2,
-    draw=lambda rng: {
-        "fraction": float(rng.choice([0.01, 0.02, 0.05, 0.1])),
-        "share": round(rng.uniform(0.15, 0.9), 3),
-    },
-    answer=alpha_from_share,
-    library=[alpha_from_share],
-    mistakes=[
-        Mistake(
-            "swapped the two",
-            lambda fraction, share: 1 / (1 - math.log(fraction) / math.log(share)),
-            "The fraction and the share have changed places. The fraction of requests is what "
-            "gets raised to a power.",
-        ),
-        Mistake(
-            "stopped at the exponent",
-            lambda fraction, share: math.log(share) / math.log(fraction),
-            "That is the exponent, 1 − 1/α. Now solve for α.",
-        ),
-        Mistake(
-            "stopped at 1/α",
-            lambda fraction, share: 1 / alpha_from_share(fraction, share),
-            "That is 1/α. A finite mean needs α above 1.",
-        ),
-        Mistake(
-            "assumed the top 1%",
-            lambda fraction, share: alpha_from_share(0.01, share),
-            "That is right only for the top 1%. Use the `fraction` argument.",
-        ),
-        Mistake(
-            "lost a sign",
-            lambda fraction, share: -alpha_from_share(fraction, share),
-            "The size is right and the sign is wrong. If 1 − 1/α = r, what is 1/α?",
-        ),
-    ],
-    hints=(
-        "Logarithms bring an exponent down to where you can solve for it.",
-        "log(share) = (1 − 1/α) × log(fraction).",
-        "Divide one logarithm by the other to get 1 − 1/α. Subtract that from 1, then invert.",
-    ),
-)
-
 
 def _draw_limited(rng: Generator) -> Inputs:
-    lengths = _shuffled_lengths(rng, int(rng.integers(50, 200)))
+    lengths = shuffled_lengths(rng, int(rng.integers(50, 200)))
     return {"lengths": lengths, "limit_tokens": int(np.quantile(lengths, rng.uniform(0.7, 0.95)))}
 
 
@@ -359,6 +315,33 @@ CAPPED_MEAN = Task(
             "That is the mean with no limit. `np.minimum` returns a new array: take the mean of "
             "that.",
         ),
+        Mistake(
+            "counted the long prompts as empty",
+            lambda lengths, limit_tokens: lengths[lengths <= limit_tokens].sum() / len(lengths),
+            "You counted no tokens at all for a long prompt. The part up to the limit is still "
+            "read.",
+        ),
+        Mistake(
+            "total for mean",
+            lambda lengths, limit_tokens: np.minimum(lengths, limit_tokens).sum(),
+            "That is the total of the cut lengths. Divide it by the number of prompts.",
+        ),
+        Mistake(
+            "median for mean",
+            lambda lengths, limit_tokens: np.median(lengths),
+            "That is the median, which a limit on the longest prompts does not move. Take the "
+            "mean.",
+        ),
+        Mistake(
+            "mean of what was cut off",
+            lambda lengths, limit_tokens: np.maximum(lengths - limit_tokens, 0).mean(),
+            "That is the mean of the parts that were cut off. Average the parts that are kept.",
+        ),
+        Mistake(
+            "did not average",
+            lambda lengths, limit_tokens: np.minimum(lengths, limit_tokens),
+            "Those are the cut lengths themselves. Return their mean.",
+        ),
     ],
     hints=(
         "What length does the node see when a prompt is over the limit?",
@@ -366,5 +349,3 @@ CAPPED_MEAN = Task(
         "Take the smaller of each length and the limit, then the mean of the result.",
     ),
 )
-
-TASKS = [PARETO_FIGURES, TOP_SHARE, GINI, IMPLIED_ALPHA, CAPPED_MEAN]
