@@ -1,17 +1,16 @@
 # %% [markdown]
 # # 02 · Can you trust yesterday's mean?
 #
-# Yesterday your service took 100,000 requests, and the dashboard shows their mean prompt length to
-# four digits. You must set next month's budget for **prefill**, the work of reading prompts. Can
-# you multiply that mean by the request count and be done?
+# Yesterday your service took 100,000 requests, and the dashboard shows that their mean prompt was
+# 30% longer than the day before. Today you must set next month's **prefill budget**: how many
+# prompt tokens a day your GPUs will be able to read. Has something changed, or was it chance? And
+# which figure do you budget for?
 #
-# The article "Half Your Prefill Compute Can Go to 1% of Requests" says no, and offers five pieces
-# of advice. This lesson has two sittings. In the first, of about 30 minutes, you will find out how
-# far a mean can be trusted. In the second, of about 50, you will test the advice and choose a
-# budgeting rule.
+# This lesson takes about 115 minutes, in three sittings. Allow up to 185 if Python or the subject
+# is new to you.
 
 # %% tags=["parameters"]
-alpha = 1.2  # the text describes these values, which are the article's
+alpha = 1.2  # the text describes these values
 floor = 256
 seed = 7
 
@@ -19,8 +18,6 @@ seed = 7
 import math
 
 import numpy as np
-import pandas as pd
-from IPython.display import display
 
 from autograder import check, with_answers
 from gpuplan.concentration import top_share
@@ -38,35 +35,59 @@ from gpuplan.widgets.predict import reveal
 # %% [markdown]
 # ## First sitting: how far off is a mean?
 #
-# We use the article's **Pareto** model from [lesson 01](01_heavy_tails.ipynb). No prompt is shorter
-# than the **floor** of 256 tokens, and a fraction (floor / x)<sup>α</sup> are longer than x. A
-# lower **α** means a heavier tail. At α = 1.2 the true mean is 1,536 tokens. To begin with there is
-# no **context limit**, so a prompt may be any length at all.
+# Prompts are measured in **tokens**, which are pieces of words. Most prompts are short and a few
+# are enormous. Watch what that does to the mean as a day's requests come in.
+
+# %%
+show.running_mean()
+
+# %% [markdown]
+# After a hundred requests the mean seems to have settled. Then one huge prompt arrives, the mean
+# jumps, and it starts to sink slowly again. Notice that anyone who looked just before the jump
+# would have had no warning.
 #
-# ### Task 1 · How often is a sample close?
+# These lengths come from the **Pareto** model of [lesson 01](01_heavy_tails.ipynb). No prompt is
+# shorter than the **floor** of 256 tokens, and a fraction (floor / x)<sup>α</sup> of prompts are
+# longer than x. The lower **α** is, the longer the few longest prompts are. Those few are called
+# the **tail**.
 #
-# Each row of the two-dimensional array `samples` is one sample of prompt lengths. A sample is close
-# if its mean differs from `true_mean` by at most 10% of `true_mean`. Return the fraction of samples
-# that are close.
+# With a model we know the **true mean**, which is what endless requests would average. At α = 1.2
+# the true mean is 1,536 tokens. So we can draw a **sample** of requests, such as one day's, and see
+# how near its mean comes. For now, a prompt may be any length at all.
+#
+# ### Task 1 · How often is a sample close? (warm-up)
+#
+# Each row of the two-dimensional array `samples` is one sample of prompt lengths. Call a sample
+# close if its mean differs from `true_mean` by at most 10% of `true_mean`. Return the fraction of
+# the samples that are close, unrounded.
 
 
 # %%
 def fraction_close(samples: np.ndarray, true_mean: float) -> float:
     """For example, rows [90, 120] and [50, 70] with a true mean of 100 give 0.5."""
     ### BEGIN SOLUTION
-    errors = np.abs(samples.mean(axis=1) - true_mean)
-    return np.mean(errors <= 0.10 * true_mean)
+    means = samples.mean(axis=1)
+    is_close = np.abs(means - true_mean) <= 0.10 * true_mean
+    return is_close.sum() / len(means)
     ### END SOLUTION
 
 
 # %%
 check("unstable_means.fraction_close")
 
-# %% [markdown]
-# The next cell runs the article's experiment, with its random numbers: 400 samples for each α and
-# each size.
+# %% [markdown] tags=["worked"]
+# First reduce each sample to its mean. `axis=1` averages along each row, which in the example gives
+# 105 and 60. A tenth of the true mean is 10, so a close mean lies between 90 and 110. One of the
+# two does, and the fraction is 0.5.
 #
-# **Predict.** At α = 1.2, what percentage of samples of 100,000 requests are close?
+# The absolute value matters. Without it, the second sample's error is −40, which is less than 10,
+# and it would count as close. With prompts like ours most errors are on the low side, so that slip
+# would hide most of the misses.
+
+# %% [markdown]
+# The next cell draws 400 samples of each size, for three values of α, and counts the close ones.
+#
+# **Predict.** At α = 1.2, what percentage of the samples of 100,000 requests are close?
 
 # %%
 model = Pareto(alpha, floor)
@@ -74,86 +95,88 @@ rng = np.random.default_rng(seed)
 sizes = (1000, 10_000, 100_000)
 
 close = {}
-for a in dict.fromkeys([1.2, 1.5, 2.27, alpha]):  # the article's three, then yours if it differs
+for a in dict.fromkeys([1.2, 1.5, 2.27, alpha]):  # these three, and yours if it differs
     prompts = Pareto(a, floor)
     close[a] = [fraction_within(sample_means(prompts, n, 400, rng), prompts.mean) for n in sizes]
 
 # %%
 predicted_percent = ...
-reveal(predicted_percent, 100 * close[1.2][-1], "%", digits=1)
+reveal(
+    predicted_percent,
+    100 * close[1.2][-1],
+    "%",
+    digits=1,
+    figure=show.convergence(close),
+    tempting=show.TEMPTING_CLOSE,
+)
 
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
-# Prompts of more than 25 million tokens turn up in only 10% of such samples, yet they hold 10% of
-# all tokens. Most samples have none and come in low. The few that have one overshoot.
+# Only about four in ten are close. In this model, prompts of more than 25 million tokens hold 10%
+# of all the tokens, yet they turn up in only 10% of such samples. A sample that has none comes in
+# low, and a sample that has one comes in high.
 #
-# Usually, four times the data halves the error. That rule needs a finite **variance**, the mean
-# squared distance of a length from the mean. A Pareto has one only when α is above 2. Between 1 and
-# 2 the error of n requests shrinks as n<sup>−(1 − 1/α)</sup>, so at α = 1.2 it takes 64 times the
-# data to halve it. At 1 or below there is no mean to find.
+# More data helps very little. For most things that you might measure, four times the data halves
+# the error. That rule needs α to be above 2, as it is in the table's last row. At α = 1.2 it takes
+# 64 times the data, because a larger sample keeps meeting larger prompts.
 #
 # </details>
-
-# %%
-show.convergence(close)
-
-# %% [markdown]
-# These are the article's figures exactly. But 400 samples is itself a small sample. With many more,
-# the first row settles at 14%, 22% and 39%. The conclusion stands; the decimals were luck.
-
-# %%
-long_run = [fraction_within(quick_sample_means(model, n, 50_000, rng), model.mean) for n in sizes]
-print("Simulated, 50,000 samples each:", *(f"{fraction:.0%}" for fraction in long_run))
-
-# %% [markdown]
+#
 # ### Thirty days
 #
-# Now treat each sample as a day. Nothing about the users changes from one day to the next. Notice
-# that the errors are lopsided.
+# Now treat each sample as one day. Nothing about the users changes from one day to the next, so
+# every rise and fall below is chance. The **median** day is the one in the middle, with half of all
+# days on each side.
 
 # %%
 months = {a: show.months_of(Pareto(a, floor), rng) for a in dict.fromkeys([1.2, 2.27, alpha])}
 show.thirty_days(model, months[alpha])
 
-# %%
-show.median_months(months)
-
 # %% [markdown]
-# The median day is a tenth below the true mean, and rare, very high days make up the difference.
-# Averaging helps little: about four months in five come in low too. In the median month the highest
-# day is 62% above the average. At α = 2.27 it is only 1% above.
+# The errors are lopsided. The median day is a tenth below the true mean, and a few very high days
+# make up the difference. In a typical month, the highest day is 60% above that month's average, so
+# a jump of 30% needs no cause at all. Averaging the whole month helps little, since about four
+# months in five come in low too.
 #
-# Those high days need prompts of millions of tokens. The sliders show a month with and without a
-# context limit, to which longer prompts are cut. Find the α at which the two lines merge, then see
-# what a small service of 1,000 requests a day faces.
+# Those high days need prompts of millions of tokens, which a real service would not accept. It has
+# a **context limit**, and cuts any longer prompt to that length. The sliders show one month with
+# and without a limit. Try these, going back to the starting values after each.
+#
+# 1. Raise α to 2. Huge prompts become so rare that the two lines almost merge.
+# 2. Lower the requests to 1,000 a day. Now even the line with a limit swings widely.
+# 3. Lower the context limit to 8,192. The line with a limit becomes almost flat.
 
 # %%
 show.sliders(alpha, floor, seed)
 
 # %% [markdown]
-# The lines merge near α = 2. A limit makes the variance finite at any α. Under one of 131,072
-# tokens, nine days in ten lie within about 2% of the true mean. The article's warning matters most
-# when the limit is high and the sample is small, as it is in a pilot, a load test or a five-minute
-# window.
+# Under a limit of 131,072 tokens, with 100,000 requests a day, nine days in ten lie within about 2%
+# of the true mean. For that service, a jump of 30% would be real. So distrust a mean most when the
+# limit is high and the sample is small, as it is in a trial with a few users or in five minutes of
+# a log.
 #
-# ### An error bar that misleads
+# ### Has anything changed?
 #
-# A 95% **confidence interval** is a range, worked out from a sample, that should hold the true mean
-# for 95% of samples. The share of samples for which it really does is its **coverage**.
+# The usual way to allow for chance is to put a range round the mean. A 95% **confidence interval**
+# is a range, worked out from one sample, that is meant to hold the true mean for 95% of samples.
+# The share of samples for which it really does is its **coverage**.
 #
-# ### Task 2 · The textbook interval
+# ### Task 2 · The textbook interval (warm-up)
 #
-# The **standard deviation** is the square root of the variance, and `np.std` computes it. The
-# **standard error** is the standard deviation of the n lengths divided by √n. Return the pair (low,
-# high) that lies 1.96 standard errors either side of their mean.
+# The **standard deviation** measures how far single lengths lie from their mean, and `np.std`
+# computes it. (Its square, the mean squared distance, is the **variance**.) The mean of n lengths
+# varies less than one length does. Its **standard error** is the standard deviation divided by √n.
+#
+# Return the pair (low, high) that lies 1.96 standard errors on either side of the mean.
 
 
 # %%
 def textbook_interval(lengths: np.ndarray) -> tuple[float, float]:
     """For example, 400 lengths with mean 900 and standard deviation 1,000 give (802, 998)."""
     ### BEGIN SOLUTION
-    margin = 1.96 * lengths.std(ddof=1) / math.sqrt(len(lengths))
+    standard_error = np.std(lengths) / math.sqrt(len(lengths))
+    margin = 1.96 * standard_error
     return lengths.mean() - margin, lengths.mean() + margin
     ### END SOLUTION
 
@@ -161,98 +184,122 @@ def textbook_interval(lengths: np.ndarray) -> tuple[float, float]:
 # %%
 check("unstable_means.textbook_interval")
 
+# %% [markdown] tags=["worked"]
+# In the example, the square root of 400 is 20, so the standard error is 1,000 / 20 = 50 tokens. The
+# margin is 1.96 × 50 = 98 tokens. Taking that from the mean of 900, and adding it, gives 802 and
+# 998.
+#
+# The trap is to leave out the square root of n. The standard deviation describes single prompts,
+# and does not shrink however many you collect. The standard error describes their mean, which does
+# become more certain. Some books divide by n − 1 inside the standard deviation. With hundreds of
+# lengths the difference is tiny, and the check accepts both.
+
 # %%
 with with_answers():
     draws = np.random.default_rng(seed)
     low, high = np.transpose([textbook_interval(model.sample(draws, 10_000)) for _ in range(1000)])
-    print(f"Wholly below the true mean: {np.mean(high < model.mean):.0%} of intervals")
-    print(f"Wholly above it: {np.mean(low > model.mean):.0%}")
+    print(f"Simulated: {np.mean(high < model.mean):.0%} of intervals lie below the true mean,")
+    print(f"and {np.mean(low > model.mean):.0%} lie above it.")
 
 # %% [markdown]
-# On samples of 10,000 requests, about half of these intervals miss, and they miss low. A sample
-# that lacks the longest prompts has a low mean and a low standard deviation, so it looks most
-# certain when it is most wrong.
+# On samples of 10,000 requests with no limit, about half of these intervals miss, and they miss on
+# the low side. Think of the first figure, just before the jump. With no huge prompt in it, a sample
+# has a low mean. It also has a low standard deviation, so its interval is narrow just when its mean
+# is wrong.
 #
-# The remedy is to allow for the request you have not seen. Our **tail-aware interval**,
-# `gpuplan.means.mean_interval`, reweights the sample at random many times, and finds its upper end
-# with one extra request at the context limit. With no limit, it extends a Pareto tail beyond the
-# longest requests.
+# The remedy is to allow for a prompt that you have not seen yet. Our **tail-aware interval**,
+# `gpuplan.means.mean_interval`, finds its upper end by asking how high the mean could be if one
+# more prompt arrived at the context limit. With no limit, it assumes that the tail goes on beyond
+# the longest prompt seen.
 
 # %%
 coverage = show.coverage(model, rng)
 coverage
 
 # %% [markdown]
-# The tail-aware interval keeps its promise, by being wide when the sample knows little. So state
-# your context limit, collect requests until many have reached it, and budget from the upper end.
+# The tail-aware interval holds the true mean as often as it claims, because it is wide when the
+# sample says little. That makes it a safe base for a budget. But an interval so wide cannot tell
+# you whether yesterday was different, and for that you need another idea.
 #
-# ## Second sitting: five pieces of advice
+# ### Task 3 · Which days really changed?
 #
-# If you have restarted the notebook, run the cells above first.
+# A faulty release was switched on for some whole days, and on those it made every prompt 20%
+# longer. On the other days nothing changed. Different people wrote on each day, so no figure
+# repeats exactly, and any day may have had a huge prompt.
 #
-# ### A day in node-days
-#
-# A **node** is one copy of the model with its GPUs. The article's node prefills 5,211 tokens a
-# second, and a **node-day** is what it gets through in 24 hours. Take a million requests a day.
-# The **p99** prompt is the one that 99% of prompts do not exceed.
+# `usual` holds the 1,000 prompt lengths of one day before the fault. Each row of `days` holds the
+# 1,000 lengths of a later day. Return a list of the rows on which the fault was switched on, in
+# rising order, counting from 0. The method is yours to choose.
+
 
 # %%
-daily_tokens = 1_000_000 * model.mean
-work = {
-    "All prompts": daily_tokens,
-    "The longest 1%": daily_tokens * model.top_share(),
-    "One mean prompt": model.mean,
-    "One p99 prompt": model.quantile(0.99),
-}
-show.prefill_times(work)
+def changed_days(usual: np.ndarray, days: np.ndarray) -> list[int]:
+    """For example, if only the second and fifth rows have the fault, return [1, 4]."""
+    ### BEGIN SOLUTION
+    dividing_line = 1.1 * np.median(usual)
+    changed = []
+    for row, lengths in enumerate(days):
+        if np.median(lengths) > dividing_line:
+            changed.append(row)
+    return changed
+    ### END SOLUTION
+
+
+# %%
+check("unstable_means.changed_days")
+
+# %% [markdown] tags=["worked"]
+# Look for a figure that moves when every prompt grows, and stays still when one prompt is huge.
+# Take lengths of 300, 400 and 500. The fault raises both the mean and the median to 480. If instead
+# the last prompt is 50,000, the mean leaps to 16,900 and the median stays at 400.
+#
+# So compare medians. Chance moves a median by a few percent and the fault moves it by 20%, so draw
+# the line halfway, at 10%. A mean of lengths that have been cut to a low limit works too.
+#
+# The plain mean fails in both directions. It accuses an ordinary day that had a huge prompt, and it
+# misses a faulty day if the usual day had one.
 
 # %% [markdown]
-# A day's prompts keep 3.41 nodes busy around the clock, before any output is written.
+# Your test shows whether the typical prompt has changed. To know how much work there is, you still
+# need the mean. A change in the tail alone, such as a few users who start to paste whole books,
+# shows up in the number of prompts that reach the limit.
 #
-# ### Advice 1: log the tokens of every request
-#
-# The **top-1% share** is the share of tokens in the longest 1% of requests, and the **Gini** runs
-# from 0 for equal lengths to 1 for a total held by one request. Here are both for a log that adds
-# several requests into each row, as a per-minute counter does.
+# For tests like these you need the length of every request. Many dashboards keep only a total for
+# each minute. This table shows what that loses, by following the **top-1% share**: the share of all
+# tokens in the longest 1% of the log's rows. (The **Gini** is another measure of how unequal the
+# rows are, and is 0 when they are all alike.)
 
 # %%
 batched = show.batched_logs(model, rng)
 batched
 
 # %% [markdown]
-# Totals keep the mean and erase the tail. **Keep this advice.**
+# Once a thousand requests are added into each row, the rows look almost equal, and the tail cannot
+# be seen. So log each request.
 #
-# ### Advice 2: compute the top-1% share and the Gini
+# ## Second sitting: set the budget
 #
-# Both come from the same sample as the mean. The model's top-1% share is 46.4%. What does a log of
-# a million requests show?
-
-# %%
-shares = sample_top_shares(model, 1_000_000, 20_000, rng)
-p5, p50, p95 = np.quantile(shares, [0.05, 0.5, 0.95])
-print(f"Simulated: the median log shows {p50:.0%}, and nine in ten show {p5:.0%} to {p95:.0%}")
-
-# %% [markdown]
-# **Keep it, with care.** With no limit, even a million requests usually understate the share.
+# If you have restarted the notebook, run the cells above first.
 #
-# ### Advice 3: budget for total tokens × top-1% share
+# Reading prompts is called **prefill**, and the budget is the number of tokens that your GPUs can
+# prefill in a day. Suppose that whatever does not fit today can wait for tomorrow, as it can when
+# customers upload documents to be summarized.
 #
-# The article recommends this in place of request count × mean. Test it by letting the work that
-# does not fit in one day's budget wait for the next.
+# ### Task 4 · Work left waiting
 #
-# ### Task 3 · Work left waiting
-#
-# The fleet can prefill `budget_tokens` a day, and starts with nothing waiting. Unused budget is
-# lost. Return a list of the tokens still waiting at the end of each day.
+# `daily_tokens` holds the tokens that arrive on each day, and your GPUs can read `budget_tokens` a
+# day. Nothing is waiting at the start, and budget that goes unused on one day is lost. Return a
+# list of the tokens that are still waiting at the end of each day.
 
 
 # %%
 def unserved_tokens(daily_tokens: np.ndarray, budget_tokens: float) -> list[float]:
     """For example, days of 80, 130 and 90 tokens on a budget of 100 give [0, 30, 20]."""
     ### BEGIN SOLUTION
-    waiting, each_day = 0.0, []
+    waiting = 0
+    each_day = []
     for tokens in daily_tokens:
-        waiting = max(0.0, waiting + tokens - budget_tokens)
+        waiting = max(0, waiting + tokens - budget_tokens)
         each_day.append(waiting)
     return each_day
     ### END SOLUTION
@@ -261,70 +308,109 @@ def unserved_tokens(daily_tokens: np.ndarray, budget_tokens: float) -> list[floa
 # %%
 check("unstable_means.unserved_tokens")
 
+# %% [markdown] tags=["worked"]
+# Keep one running number, the tokens that are waiting. Each day adds its own tokens and takes away
+# the budget. In the example, the first day has 20 to spare, and nothing waits. The second
+# leaves 30. The third has those 30 and 90 of its own, and reads 100, which leaves 20.
+#
+# The trap is the first day's spare 20. If the running number is allowed to go down to −20, that
+# idle time pays for part of the second day. A GPU cannot save an idle hour for later, so stop at
+# zero on each day before you go on to the next.
+
 # %% [markdown]
-# **Predict.** We draw 30 days of 100,000 requests, and set both daily budgets from that very month.
-# How many days' worth of work does the article's budget leave undone?
+# The article "Half Your Prefill Compute Can Go to 1% of Requests" warns against budgeting for the
+# number of requests times their mean. It recommends the day's total tokens times their top-1% share
+# instead.
+#
+# **Predict.** We draw 30 days of 100,000 requests, and set the article's daily budget from that
+# same month. How many days' worth of work is waiting at the end?
 
 # %%
 month = model.sample(rng, 30 * 100_000).reshape(30, 100_000)
 totals = month.sum(axis=1, dtype=float)
 by_share = totals.mean() * top_share(month)
-by_mean = 100_000 * month.mean()
 
 predicted_days = ...
-reveal(predicted_days, (totals.sum() - 30 * by_share) / totals.mean(), "days")
-
-# %%
-with with_answers():
-    waiting = {
-        "total × share": unserved_tokens(totals, by_share),
-        "count × mean": unserved_tokens(totals, by_mean),
-    }
-    display(show.unserved(waiting, by_mean))
+reveal(
+    predicted_days,
+    (totals.sum() - 30 * by_share) / totals.mean(),
+    "days",
+    figure=show.two_budgets(totals, by_share),
+    tempting=show.TEMPTING_DAYS,
+)
 
 # %% [markdown]
-# <details><summary>Explain (open this after you have run the test)</summary>
+# <details><summary>Explain (open this after you have predicted)</summary>
 #
-# **Drop this advice.** Request count × mean is the total, by the definition of a mean. Multiplying
-# it by a share can only shrink it. The rule pays for the longest 1% of requests and leaves out the
-# rest. For the model's million requests, that is the other 54% of the work: it buys 1.58 node-days
-# where 3.41 are needed. The lighter the tail, the worse it does.
+# More than half of the month's work is still waiting. The total times the top-1% share is the
+# tokens of the longest 1% of requests. The rule pays for those, and leaves nothing for the other
+# 99%.
 #
-# A budget of count × mean keeps up, though with nothing to spare it is slow to clear a bad day.
-# The work follows the mean. The tail decides how well you know the mean, and how long requests
-# wait.
+# The number of requests times their mean is all the tokens, so every budget has to start there.
+# That budget keeps up over the month. But it has nothing to spare, so after a high day it is slow
+# to catch up.
 #
 # </details>
 #
-# ### Advice 4: above a share of 30%, do not trust one day
+# ### Task 5 · The fewest nodes
 #
-# With no limit, that share means an α of 1.35 (the article says about 1.4). Our model reaches
-# nearly the same share under a limit of 131,072 tokens. Are the two equally hard to measure?
+# GPUs are bought by the **node**, which is one copy of the model with the GPUs that it runs on. All
+# your nodes together are your **fleet**. One node can read `node_day_tokens` in a day.
+#
+# You have promised that no more than `max_waiting_tokens` will be waiting at the end of any day.
+# Work waits as it did in task 4. Return the fewest nodes that would have kept the promise
+# throughout `daily_tokens`.
+
 
 # %%
-day_errors = []
-for name, prompts in {"No limit": Pareto(1.35, floor), "Limit": model.capped(131_072)}.items():
-    days = quick_sample_means(prompts, 100_000, 10_000, np.random.default_rng(seed))
-    day_errors.append(np.quantile(np.abs(days / prompts.mean - 1), 0.95))
-    print(f"{name}: share {prompts.top_share():.0%}, 19 days in 20 are within {day_errors[-1]:.0%}")
+def fewest_nodes(
+    daily_tokens: np.ndarray, node_day_tokens: float, max_waiting_tokens: float
+) -> int:
+    """For example, days of 200, 540, 540 and 100 tokens, nodes that read 100 a day, and at most
+    150 waiting, give 5.
+    """
+    ### BEGIN SOLUTION
+    nodes = 1
+    while max(unserved_tokens(daily_tokens, nodes * node_day_tokens)) > max_waiting_tokens:
+        nodes += 1
+    return nodes
+    ### END SOLUTION
+
+
+# %%
+check("unstable_means.fewest_nodes")
+
+# %% [markdown] tags=["worked"]
+# You already have a way to test any fleet, so try one node, then two, and stop at the first fleet
+# that passes. In the example, 4 nodes read 400 tokens a day and leave 0, 140, 280 and 0 waiting.
+# The third day breaks the promise. Five nodes leave 0, 40, 80 and 0, so the answer is 5.
+#
+# No single day gives the answer. The mean day suggests 4 nodes. So does the highest day less the
+# 150 that may wait, because that forgets that two high days came in a row. Sizing for the whole of
+# the highest day gives 6, which is one more than you need.
 
 # %% [markdown]
-# They are not, so the share is only a rough alarm. An interval tells you more.
+# ## Third sitting: days that you have not seen
 #
-# In place of one day's mean, the article offers a rolling seven-day p99, or a fixed budget
-# multiplied by a **headroom**. (In a plan that factor allows for growth; here it allows for high
-# days.) A **back-test** replays history, sets each day's budget from earlier days only, and counts
-# the days that overran.
+# If you have restarted the notebook, run the cells above first.
 #
-# ### Task 4 · Back-test three rules
+# The number of nodes in task 5 was chosen with hindsight. A real budget is set before the day
+# begins, and people in a chat will not wait until tomorrow. So we want a rule that is seldom too
+# low. One rule multiplies a past mean by a **headroom**, such as 1.2 for a margin of 20%. Another
+# uses the **p99** of recent days, which is the level that only one day in a hundred should exceed.
+#
+# A **back-test** replays history. It sets each day's budget from earlier days only, and counts the
+# days on which the budget was too low.
+#
+# ### Task 6 · Back-test three rules (warm-up)
 #
 # The first seven days are history. For each later day, the three budgets are:
 #
-# - `"yesterday"`: the previous day's tokens, which is its mean times the same request count;
-# - `"fixed"`: the mean of the first seven days, times `headroom` (1.2 for a margin of 20%);
-# - `"rolling"`: the 99th percentile of the seven days before it, from `np.percentile`.
+# - `"yesterday"`: the tokens of the day before;
+# - `"fixed"`: the mean of the first seven days, times `headroom`;
+# - `"rolling"`: the p99 of the seven days just before it, from `np.percentile`.
 #
-# Return a dict of the number of days whose tokens were above each budget.
+# Return a dict that gives, for each rule, the number of days whose tokens were above its budget.
 
 
 # %%
@@ -341,7 +427,8 @@ def days_short(daily_tokens: np.ndarray, headroom: float) -> dict[str, int]:
             "rolling": np.percentile(daily_tokens[day - 7 : day], 99),
         }
         for rule, budget in budgets.items():
-            short[rule] += int(daily_tokens[day] > budget)
+            if daily_tokens[day] > budget:
+                short[rule] += 1
     return short
     ### END SOLUTION
 
@@ -349,73 +436,108 @@ def days_short(daily_tokens: np.ndarray, headroom: float) -> dict[str, int]:
 # %%
 check("unstable_means.days_short")
 
-# %%
-with with_answers():
-    for rule, count in days_short(totals, headroom=1.2).items():
-        print(f"{rule}: short on {count} of 23 days")
+# %% [markdown] tags=["worked"]
+# Python counts from 0, so the history is days 0 to 6, and the first day to budget is day 7. In the
+# example, its three budgets are 100, 120 and 100. It brings 110 tokens, so the first and the last
+# rule fall short.
+#
+# The trap in any back-test is to use something that you could not have known at the time. The slice
+# `[day - 7 : day]` stops just before the day that is being budgeted. If the window included that
+# day, a high day would raise its own budget. For the same reason, the fixed rule averages the first
+# week and not the whole array.
 
 # %% [markdown]
-# One month proves little, so here are a thousand. Read each rule's misses beside its cost.
+# **Predict.** One month proves little, so we back-test a thousand. On what percentage of days is
+# the rolling p99 too low?
 
 # %%
 backtests = show.backtests(model, rng)
-backtests
+
+predicted_short = ...
+reveal(
+    predicted_short,
+    100 * backtests.rows["Days short"][2],
+    "%",
+    figure=backtests,
+    tempting=show.TEMPTING_SHORT,
+)
 
 # %% [markdown]
-# Yesterday's figure is short on half of all days, whatever the tail. The rolling p99 is short on
-# 13% of days, not 1%. Seven days cannot show a one-in-a-hundred event: their p99 is about their
-# highest, and an eighth day is the highest of the eight one time in eight. A fixed 20% headroom is
-# short on 8% of days with no limit, and on none under the limit.
+# <details><summary>Explain (open this after you have predicted)</summary>
 #
-# **Keep the two rules, and quote the miss rate that you measured.** Our simulated days differ by
-# chance alone. In two weeks of real traffic from Alibaba's ServeGen, the daily request rate ran
-# from 105 to 279 requests/s. [Lesson 03](03_traffic_model.ipynb) takes that up.
+# It is short on 13% of days. Seven days cannot show an event that happens once in a hundred, so
+# their p99 is little more than a name for the highest of them. Of any eight days, the last is the
+# highest one time in eight.
 #
-# ### Advice 5: chunk the prefill
+# Yesterday's figure is short on half of all days, whatever the tail. A fixed 20% headroom is short
+# on 8% of days with no limit, and on none under the limit. Read each rule's misses beside its cost,
+# which is in the last column.
 #
-# While a node reads one prompt, every other request on it waits for its next token. The longest
-# such gap is a **stall**, and the p99 prompt causes one of 2.3 seconds. With **chunked prefill**,
-# the node reads a fixed number of tokens, gives everyone else a token, and carries on.
+# </details>
 #
-# ### Task 5 · Chunks and stalls
+# Our simulated days differ by chance alone, and real days also differ in how many people turn up.
+# In two weeks of one real service, recorded in Alibaba's ServeGen, the daily rate ran from 105 to
+# 279 requests/s. So back-test a rule on your own log before you rely on it.
 #
-# Return the number of chunks that a prompt takes, and the seconds spent reading its largest chunk,
-# unrounded.
+# ### One long prompt, and everybody else
+#
+# A budget covers the day's total, but a long prompt also does harm in the moment. While a node
+# reads it, the replies that the node is writing for other users stop. The longest pause in a reply
+# is called a **stall**. On a node that reads 5,000 tokens a second, a prompt of 12,000 tokens
+# stalls everyone for 2.4 seconds.
+#
+# With **chunked prefill**, the node reads a fixed number of tokens, called a chunk. Then it gives
+# every other reply its next token, and goes on to the next chunk. The last chunk holds whatever is
+# left.
+#
+# ### Task 7 · Chunks and stalls
+#
+# A node reads `tokens_per_s` tokens a second, in chunks of at most `chunk_tokens`. Return a dict
+# with the number of `"chunks"` that the prompt takes, and the stall that it causes, in seconds and
+# unrounded, as `"stall_s"`. Count only the time spent reading.
 
 
 # %%
 def chunked_prefill(prompt_tokens: int, chunk_tokens: int, tokens_per_s: float) -> dict[str, float]:
     """For example, chunked_prefill(1200, 500, 5000) is {"chunks": 3, "stall_s": 0.1}."""
     ### BEGIN SOLUTION
-    return {
-        "chunks": math.ceil(prompt_tokens / chunk_tokens),
-        "stall_s": min(prompt_tokens, chunk_tokens) / tokens_per_s,
-    }
+    chunks = math.ceil(prompt_tokens / chunk_tokens)
+    largest_chunk_tokens = min(prompt_tokens, chunk_tokens)
+    return {"chunks": chunks, "stall_s": largest_chunk_tokens / tokens_per_s}
     ### END SOLUTION
 
 
 # %%
 check("unstable_means.chunked_prefill")
 
+# %% [markdown] tags=["worked"]
+# The example's 1,200 tokens are read as 500, 500 and 200. The partial chunk still has to be read,
+# so the count rounds up to 3. The other replies get a token after every chunk, so their longest
+# pause is the time of the largest one: 500 tokens at 5,000 a second, or 0.1 seconds.
+#
+# The stall no longer depends on how long the prompt is, with one exception. A prompt of 300 tokens
+# does not fill a chunk, so it stalls the others for only 0.06 seconds. Taking the smaller of the
+# prompt and the chunk covers both cases.
+
 # %% [markdown]
-# In chunks of 512 tokens, the p99 prompt's stall falls to 0.1 seconds. It takes 24 chunks, counting
-# the partial one. The arithmetic makes chunking look free, so we measured it. **TTFT** is the time
-# from a request's arrival to its first token, and its p95 is the time that 95% of requests do not
-# exceed.
+# That makes chunking look free, so we measured it on a real GPU. **TTFT** is the time from a
+# request's arrival to the first token of its reply. Its **p95** is the time that 95% of requests do
+# not exceed.
 
 # %%
 chunking = show.measured_chunking()
 chunking
 
 # %% [markdown]
-# **Keep this advice, and know its price.** The longest stall falls from 493 ms to 29 ms, while p95
-# TTFT rises from 120 ms to 198 ms, since a long prompt now takes many steps. The article's
-# break-even chunk of 119 tokens cannot be derived from its text. Find yours with a load test.
+# The longest stall falls from 493 ms to 29 ms. In return, p95 TTFT rises from 120 ms to 198 ms,
+# because the node keeps breaking off from a long prompt to serve the others. Chunking changes who
+# waits, and every token still has to be read.
 #
 # ## Your recommendation
 #
 # Your service has α near 1.2, a context limit of 131,072 tokens and 100,000 requests a day. In
-# about 100 words, tell finance how you will set the prefill budget.
+# about 100 words, tell finance how you will set the prefill budget. Use the table that your last
+# prediction revealed.
 #
 # | Points | A good answer |
 # |--:|:--|
@@ -427,90 +549,189 @@ chunking
 # **Your answer: a budgeting rule**
 #
 # ### BEGIN SOLUTION
-# I will budget request count × mean prompt length, averaged over a week, plus a fixed 20% headroom.
-# Every token has to be prefilled, so total × top-1% share would pay for the longest prompts and
-# nothing else. In a thousand simulated months under our limit, this rule was never short. A rolling
-# p99 costs only 2% more than a median day, but was short one day in eight. Chance alone would
-# justify a smaller headroom. I keep 20% because the simulation has no growth, weekly cycle or
-# change in the product. I will repeat the back-test on our own log monthly, and before we raise the
-# limit.
+# I will budget the request count times the mean prompt length, averaged over a week, plus a fixed
+# 20% headroom. Every token has to be read, and total × top-1% share would pay for only the longest
+# prompts. In a thousand simulated months under our limit, this rule was never short. A rolling p99
+# costs only 2% more than a median day, but was short one day in eight. Chance alone would justify a
+# smaller headroom. I keep 20% because the simulation has no growth, weekly cycle or change in the
+# product. I will repeat the back-test on our own log monthly, and before we raise the limit.
 # ### END SOLUTION
+
+# %% [markdown] tags=["worked"]
+# **Why it is strong.** It starts from all the tokens, and says in one sentence what the other rule
+# leaves unpaid. It gives the miss rate and the cost of its own rule and of a rival, from the rows
+# that match this service's limit. It admits that the simulated days differ only by chance, and says
+# when the test will be run again.
+#
+# **A weak answer.**
+#
+# > We will take requests times the mean, since the top-1% rule leaves out the other requests. Then
+# > we will budget the p99 of the last seven days, so we will be short on only one day in a hundred.
+# > That should cover anything that happens.
+#
+# **What it misses.** Its starting point and reason are right (1 of 1). It takes its miss rate from
+# the rule's name, where the back-test found about one day in eight, and it gives no cost (0 of 1).
+# It names nothing that could go wrong, and no time to look again (0 of 1).
 
 # %% [markdown]
 # ## Summary
 #
-# - With α ≤ 2 and no limit, a sample's mean settles very slowly and is usually low. The textbook
-#   interval hides this.
-# - A context limit steadies the mean, once many prompts in the sample have reached it.
-# - Budget for request count × mean, add a stated headroom, and back-test it.
-# - Log every request, and chunk long prompts if you can afford the TTFT.
+# - When a few prompts can be enormous, a sample's mean settles very slowly and is usually too low.
+#   The textbook interval hides this.
+# - A context limit makes the mean steady, once the sample is large enough for many prompts to have
+#   reached the limit.
+# - To see whether the typical prompt has changed, compare medians. To find the work, use the mean.
+# - Budget for the request count times the mean, add a stated headroom, and back-test the rule.
+# - Chunked prefill shortens the stalls that long prompts cause, and makes those prompts wait
+#   longer.
 #
 # **Further reading.** Nair, Wierman and Zwart, *The Fundamentals of Heavy Tails* (2022), explain
 # why such means settle slowly. Phan, Thomas and Learned-Miller, "Towards practical mean bounds for
-# small samples" (2021), develop intervals that, like ours, lean on a known upper limit. Agrawal and
+# small samples" (2021), develop intervals that, like ours, rely on a known upper limit. Agrawal and
 # others, "Taming throughput-latency tradeoff in LLM inference with Sarathi-Serve" (2024), develop
 # chunked prefill.
 #
 # Next, [lesson 03](03_traffic_model.ipynb) starts the plan by finding the peak.
 #
-# ## Appendix: the article's figures, recomputed
+# ## Appendix: the article, checked
 #
-# These tables are for reference. Each sets a published figure beside the one computed here.
+# This part is optional. It recomputes the figures of "Half Your Prefill Compute Can Go to 1% of
+# Requests", and tests its advice.
+#
+# ### Its samples
+#
+# The first sitting ran the article's own experiment, with the same random numbers, and gets its
+# table exactly.
 
 # %%
 article.convergence(close, seed)
 
+# %% [markdown]
+# But 400 samples are themselves a small sample. With many more, the figures for α = 1.2 settle at
+# 14%, 22% and 39%, which leaves the article's conclusion standing. Its top-1% share of 46.4% is
+# also that of endless requests. A log of a million usually lacks the very longest prompts: the
+# median log shows 42%, and nine in ten show 39% to 53%.
+
 # %%
+long_run = [fraction_within(quick_sample_means(model, n, 50_000, rng), model.mean) for n in sizes]
+shares = sample_top_shares(model, 1_000_000, 20_000, rng)
 article.sampling_error(model, long_run, shares)
+
+# %% [markdown]
+# ### Its thirty days
+#
+# The article reports one simulated month. Here is our typical month, and then the article's beside
+# the range of ours.
+
+# %%
+show.median_months(months)
 
 # %%
 article.thirty_days(months, floor)
 
+# %% [markdown]
+# ### Its day of work
+#
+# The article's node prefills 5,211 tokens a second, and a **node-day** is what it gets through in
+# 24 hours. The article takes a million requests a day.
+
+# %%
+daily_tokens = 1_000_000 * model.mean
+work = {
+    "All prompts": daily_tokens,
+    "The longest 1%": daily_tokens * model.top_share(),
+    "One mean prompt": model.mean,
+    "One p99 prompt": model.quantile(0.99),
+}
+show.prefill_times(work)
+
 # %%
 article.one_day(model)
 
+# %% [markdown]
+# ### Its five pieces of advice
+#
+# 1. **Log the tokens of every request.** Keep this. Totals hide the tail.
+# 2. **Compute the top-1% share and the Gini.** Keep this, but with no limit even a large log
+#    usually understates the share.
+# 3. **Budget for total tokens × top-1% share.** Drop this. It leaves out the other 54% of the work,
+#    and buys 1.58 node-days where 3.41 are needed.
+# 4. **Above a share of 30%, distrust one day's mean, and use a headroom or a rolling p99.** Keep
+#    the two rules, and quote the miss rate that you measured. The 30% is only a rough alarm. With
+#    no limit it means an α of 1.35 (the article says about 1.4). Our model has nearly the same
+#    share under a limit of 131,072 tokens, and the cell below shows that its days are far steadier.
+# 5. **Chunk the prefill.** Keep this, and allow for the longer TTFT. The article says that chunks
+#    of 119 tokens break even, but does not give what is needed to derive that. Measure your own
+#    node.
+
+# %%
+day_errors = []
+for name, prompts in {"No limit": Pareto(1.35, floor), "Limit": model.capped(131_072)}.items():
+    days = quick_sample_means(prompts, 100_000, 10_000, np.random.default_rng(seed))
+    error = np.quantile(np.abs(days / prompts.mean - 1), 0.95)
+    day_errors.append(error)
+    print(f"{name}: the share is {prompts.top_share():.0%}.", end=" ")
+    print(f"Of 20 simulated days, 19 are within {error:.0%} of the true mean.")
+
 # %% tags=["held"]
 from gpuplan.lengths import alpha_from_share
-from gpuplan.prefill import ARTICLE_TOKENS_PER_S, chunk_count, node_days, stall_s
+from gpuplan.prefill import ARTICLE_TOKENS_PER_S, node_days
 from gpuplan.readers.public import public_table
-from tools.course.witness import says
+from tools.course.witness import says, tries
+
+
+def swing(prompts: Pareto, requests: int = 100_000) -> float:
+    """The error that nine days in ten stay within."""
+    means = quick_sample_means(prompts, requests, 3000, np.random.default_rng(seed))
+    return np.quantile(np.abs(means / prompts.mean - 1), 0.9)
+
 
 says("At α = 1.2 the true mean is 1,536 tokens", alpha, model.mean)
+assert 0.35 < close[1.2][-1] < 0.45
 rare = model.fraction_above(25e6)
 says("only 10% of such samples", 1 - (1 - rare) ** 100_000)
-says("yet they hold 10% of", model.top_share(rare))
+says("tokens hold 10% of all", model.top_share(rare))
 says("it takes 64 times the data", 2 ** (1 / (1 - 1 / alpha)))
-says("settles at 14%, 22% and 39%", *long_run)
-heavy, light = months[1.2], months[2.27]
+heavy = months[1.2]
 assert round(np.median(heavy) / model.mean, 1) == 0.9
 assert 0.75 < np.mean(heavy.mean(axis=1) < model.mean) < 0.87
-says("day is 62% above the average", np.median(heavy.max(axis=1) / heavy.mean(axis=1)) - 1)
-says("it is only 1% above", np.median(light.max(axis=1) / light.mean(axis=1)) - 1)
+says("day is 60% above", np.median(heavy.max(axis=1) / heavy.mean(axis=1)) - 1)
 limited = model.capped(131_072)
-errors = np.abs(show.months_of(limited, rng, 100) / limited.mean - 1)
-says("within about 2% of the true mean", np.quantile(errors, 0.9))
+says("within about 2% of the true mean", swing(limited))
+tries("Raise α to 2", alpha=2.0)
+assert swing(Pareto(2, floor)) - swing(Pareto(2, floor, 131_072)) < 0.003
+tries("Lower the requests to 1,000 a day", requests=1000)
+assert swing(limited, 1000) > 0.15
+tries("Lower the context limit to 8,192", limit_tokens=8192)
+assert swing(model.capped(8192)) < 0.01
 assert 0.4 < np.mean(high < model.mean) < 0.6 and np.mean(low > model.mean) < 0.01
 assert (coverage.rows["Tail-aware covers"] >= 0.93).all()
-says("prefills 5,211 tokens", ARTICLE_TOKENS_PER_S)
-says("keep 3.41 nodes busy", node_days(daily_tokens))
+says("the mean leaps to 16,900", np.mean([300, 400, 50_000]))
 assert batched.rows["Top-1% share"].iloc[-1] < 0.02
-says("share is 46.4%. What", model.top_share())
-says(
-    "other 54% of the work: it buys 1.58 node-days where 3.41 are needed",
-    1 - model.top_share(),
-    node_days(daily_tokens * model.top_share()),
-    node_days(daily_tokens),
-)
-assert day_errors[0] > 2 * day_errors[1]
-says("an α of 1.35", alpha_from_share(0.01, 0.3))
+assert top_share(month) < 0.5
+example = np.array([200, 540, 540, 100])
+says("leave 0, 140, 280 and 0 waiting", *unserved_tokens(example, 400))
+says("leave 0, 40, 80 and 0, so", *unserved_tokens(example, 500))
+says("so the answer is 5", fewest_nodes(example, 100, 150))
 short, cost = backtests.rows["Days short"], backtests.rows["Budget / median day"]
 assert np.allclose(short[[0, 3]], 0.5, atol=0.01) and short[4] == 0
 says("is short on 13% of days", short[2])
 says("is short on 8% of days with no limit", short[1])
 says("costs only 2% more", cost[5] - 1)
 says("from 105 to 279 requests/s", *public_table("servegen_days").mean_rate_rps.agg(["min", "max"]))
-p99 = model.quantile(0.99)
-says("one of 2.3 seconds", stall_s(p99))
-says("falls to 0.1 seconds. It takes 24 chunks", stall_s(p99, 512), chunk_count(p99, 512))
+says("everyone for 2.4 seconds", chunked_prefill(12_000, 12_000, 5000)["stall_s"])
+says("for only 0.06 seconds", chunked_prefill(300, 500, 5000)["stall_s"])
 says("falls from 493 ms to 29 ms", *chunking.rows["Longest stall (ms)"])
 says("rises from 120 ms to 198 ms", *chunking.rows["p95 TTFT (ms)"])
+says("settle at 14%, 22% and 39%", *long_run)
+says("share of 46.4% is also", model.top_share())
+says("shows 42%, and nine in ten show 39% to 53%", *np.quantile(shares, [0.5, 0.05, 0.95]))
+says("prefills 5,211 tokens", ARTICLE_TOKENS_PER_S)
+says(
+    "other 54% of the work, and buys 1.58 node-days where 3.41 are needed",
+    1 - model.top_share(),
+    node_days(daily_tokens * model.top_share()),
+    node_days(daily_tokens),
+)
+says("an α of 1.35", alpha_from_share(0.01, 0.3))
+assert day_errors[0] > 2 * day_errors[1]

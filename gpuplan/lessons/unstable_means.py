@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from gpuplan.budgets import backtest, fixed_headroom, rolling_p99, yesterday
+from gpuplan.budgets import backtest, fixed_headroom, rolling_p99, unserved_tokens, yesterday
 from gpuplan.concentration import Floats, share_curve
 from gpuplan.convergence import quick_sample_means
-from gpuplan.lengths import Pareto
+from gpuplan.lengths import ARTICLE_PROMPTS, Pareto
 from gpuplan.lessons._textbook_interval import normal_interval
 from gpuplan.lessons.article import SAMPLE_SIZES, month_figures
 from gpuplan.means import mean_interval
 from gpuplan.plots import colours
-from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes
+from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes, new_figure
 from gpuplan.prefill import node_days, prefill_s
 from gpuplan.resources import data_path
 from gpuplan.widgets.marks import Frame, Line, Point, Scale
@@ -25,7 +25,39 @@ from gpuplan.widgets.tables import Table, limit_text
 DAYS = np.arange(1, 31)
 DAILY_REQUESTS = 100_000
 LIMIT_TOKENS = 131_072
+SEED_OF_PICTURE = 415  # its longest prompt comes after the mean seems to have settled
 RULES = {"Yesterday": yesterday, "Fixed, 20% headroom": fixed_headroom, "Rolling p99": rolling_p99}
+TEMPTING_CLOSE = (100, "A sample that large would be enough if no prompt could be enormous.")
+TEMPTING_DAYS = (0, "That takes the rule to cover all the work. Which requests does it pay for?")
+TEMPTING_SHORT = (1, "That is what the name p99 promises, but seven days cannot keep the promise.")
+
+
+def running_mean() -> Plot:
+    """A few hundred prompts as they arrive, over the mean of those so far."""
+    tokens = ARTICLE_PROMPTS.sample(np.random.default_rng(SEED_OF_PICTURE), 300)
+    requests = np.arange(1, len(tokens) + 1)
+    means = np.cumsum(tokens) / requests
+    longest = tokens.argmax()
+    before, after = means[longest - 1], means[longest]
+    title = f"One prompt lifts the mean from {before:,.0f} to {after:,.0f} tokens"
+    figure = new_figure(title, 4.2)
+    prompts, so_far = figure.subplots(2, sharex=True)
+    prompts.vlines(requests, 0, tokens, color=colours.PROMPT, linewidth=1.2)
+    text = f"{tokens.max():,} tokens"
+    label_point(prompts, requests[longest], tokens.max(), text, colours.PROMPT, (-6, -2))
+    prompts.set(ylabel="Prompt\n(tokens)", ylim=(0, None))
+    so_far.plot(requests, means, color=colours.PROMPT)
+    so_far.set(xlabel="Requests, in order of arrival", ylabel="Mean so far\n(tokens)")
+    so_far.set(xlim=(0, len(tokens)), ylim=(0, 1.1 * means.max()))
+    format_ticks(prompts.yaxis)
+    format_ticks(so_far.yaxis)
+    return Plot(
+        figure,
+        source="simulated",
+        caption="The first 300 requests of a day, with α 1.2 and no context limit.",
+        alt=f"Two charts. Above, 300 prompts, nearly all short, and one of {text}. Below, their "
+        f"running mean, which looks settled until that one arrives. {title}.",
+    )
 
 
 def months_of(model: Pareto, rng: Generator, months: int = 1000) -> Floats:
@@ -38,7 +70,8 @@ def convergence(close: Mapping[float, Sequence[float]]) -> Table:
     return Table(
         pd.DataFrame([[alpha, *row] for alpha, row in close.items()], columns=["α", *sizes]),
         "simulated",
-        "Samples whose mean is within 10% of the true mean, of 400. No context limit.",
+        "The share of 400 samples whose mean is within 10% of the true mean. There is no "
+        "context limit.",
         dict.fromkeys(sizes, "{:.1%}"),
         "convergence",
     )
@@ -76,7 +109,8 @@ def median_months(months: Mapping[float, Floats]) -> Table:
     return Table(
         rows,
         "simulated",
-        "Medians over 1,000 months. The highest and lowest days are relative to their own month.",
+        "Each figure is the median of 1,000 months. The highest and lowest days are compared "
+        "with the average of their own month.",
         dict.fromkeys(["Highest day", "Lowest day"], "{:+.0%}"),
         "median_months",
     )
@@ -99,8 +133,8 @@ def sliders(alpha: float, floor: float, seed: int) -> Sliders:
             Choice("requests", "Requests a day", (1000, 10_000, 100_000, 10**6), DAILY_REQUESTS),
         ],
         source="simulated",
-        caption="The true mean moves with α, the floor and the limit. Both lines show the same "
-        "month of draws; the ranges come from 600 days.",
+        caption="The two lines show the same requests, with and without the limit. The ranges "
+        "come from 600 days. The true mean moves with α, the floor and the limit.",
     )
 
 
@@ -154,9 +188,9 @@ def coverage(model: Pareto, rng: Generator, samples: int = 200) -> Table:
     return Table(
         pd.DataFrame(rows),
         "simulated",
-        f"Two 95% intervals at α {model.alpha:g}, on {samples} samples a row, so each coverage is "
-        "uncertain by a few points. The ends are the tail-aware interval's: medians, relative to "
-        "the sample's mean.",
+        f"Two 95% intervals at α {model.alpha:g}. Each row uses {samples} samples, so its coverage "
+        "is uncertain by a few points. The last two columns say how far a typical tail-aware "
+        "interval reaches below and above the sample's mean.",
         {"Context limit": limit_text}
         | dict.fromkeys(["Textbook covers", "Tail-aware covers"], "{:.0%}")
         | dict.fromkeys(["Its lower end", "Its upper end"], "{:+.0%}"),
@@ -207,10 +241,17 @@ def unserved(waiting_tokens: Mapping[str, Sequence[float]], typical_day_tokens: 
     return Plot(
         figure,
         source="simulated",
-        caption="The same month under two daily budgets, each set with hindsight.",
+        caption="One month under two daily budgets, both worked out from that month's own log.",
         alt="Line chart of waiting work over 30 days. "
         + " ".join(f"By {name} it ends at {left[-1]:.1f} days." for name, left in days.items()),
     )
+
+
+def two_budgets(daily_tokens: Floats, by_share_tokens: float) -> Plot:
+    """A month's waiting work under the article's budget, and under that of its mean day."""
+    budgets = {"total × share": by_share_tokens, "count × mean": daily_tokens.mean()}
+    waiting = {name: unserved_tokens(daily_tokens, each).tolist() for name, each in budgets.items()}
+    return unserved(waiting, daily_tokens.mean())
 
 
 def backtests(model: Pareto, rng: Generator) -> Table:
