@@ -10,6 +10,15 @@ LOAD = (
     "rate, typical = rates_rps['{}'], np.{}\n"
     "return {{'prefill': rate * typical(prompt_tokens), 'decode': rate * typical(output_tokens)}}"
 )
+STRETCH = (
+    "counts = arrival_s.searchsorted(arrival_s + 300) - np.arange(len(arrival_s))\n"
+    "sums = [prompt_tokens[n : n + count].sum() for n, count in enumerate(counts)]\n"
+    "best = {}\n"
+    "return {{'start_s': arrival_s[best], 'tokens_per_s': sums[best] / 300}}"
+)
+DEMAND = (
+    "sent = arrival_s[{}]\nreturn max(sent.searchsorted(sent + 300) - np.arange(len(sent))) / 300"
+)
 TASKS = {
     "length_summary": [SUMMARY.format("mean"), SUMMARY.format("median")],
     "hourly_rates": [HOURS.format(3600), HOURS.format(60)],
@@ -25,6 +34,11 @@ TASKS = {
         LOAD.format("busiest_5min", "mean"),
         LOAD.format("busiest_5min", "median"),
         LOAD.format("whole_log", "mean"),
+    ],
+    "heaviest_stretch": [STRETCH.format("np.argmax(sums)"), STRETCH.format("np.argmax(counts)")],
+    "demand_peak": [
+        DEMAND.format("np.sort(np.unique(request_ids, return_index=True)[1])"),
+        DEMAND.format("served"),
     ],
 }
 PLOT = """_, (lengths, hours) = plt.subplots(2, figsize=(7, 6))

@@ -1,85 +1,17 @@
-"""Lesson 03, exercise A: from a request log to its lengths, its hourly rates and its peak."""
+"""When requests arrive: the hourly rates, the peak and its ratio to the mean."""
 
 from collections.abc import Callable
-from statistics import NormalDist
 
 import numpy as np
 from numpy.random import Generator
 
 from autograder.checking.task import EdgeCase, Inputs, Mistake, Task
 from gpuplan.concentration import Floats
-from gpuplan.lengths import Lognormal
 from gpuplan.traffic.arrivals import arrivals_at, busiest_window, by_minute
-from gpuplan.traffic.measured import measure, summarize_lengths, traffic_from_requests
+from gpuplan.traffic.measured import measure, traffic_from_requests
 from gpuplan.traffic.model import DAY_S, HOUR_S, PEAK_WINDOW_S, LengthSummary, TrafficModel
 
 WHOLE_MODEL: list[Callable[..., TrafficModel]] = [traffic_from_requests, measure]
-
-
-def _lengths(rng: Generator, count: int) -> np.ndarray:
-    median = rng.uniform(150, 900)
-    sigma = Lognormal(median, median * rng.uniform(1.4, 2.2)).sigma
-    # The model's own `sample` is faster, but needs SciPy.
-    scores = np.array([NormalDist().inv_cdf(level) for level in rng.random(count)])
-    return np.rint(median * np.exp(sigma * scores)).clip(1).astype(np.int64)
-
-
-def _draw_tokens(rng: Generator) -> Inputs:
-    # Seven of each puts every percentile inside a tie, where all the usual definitions agree.
-    return {"tokens": rng.permutation(_lengths(rng, 143).repeat(7))}
-
-
-def _length_summary(tokens: Floats) -> dict[str, float]:
-    return _summary_with(tokens.mean(), np.percentile(tokens, LEVELS))
-
-
-def _summary_with(mean: float, percentiles: Floats) -> dict[str, float]:
-    return dict(zip(("mean", "p50", "p95", "p99"), map(float, (mean, *percentiles)), strict=True))
-
-
-LEVELS = np.array([50, 95, 99])
-
-LENGTH_SUMMARY = Task(
-    name="length_summary",
-    points=2,
-    unit="tokens",
-    draw=_draw_tokens,
-    draws=4,
-    answer=_length_summary,
-    abs_tol=0.5,  # whole tokens will do
-    library=[*WHOLE_MODEL, summarize_lengths],
-    mistakes=[
-        Mistake(
-            "median for mean",
-            lambda tokens: _summary_with(np.median(tokens), np.percentile(tokens, LEVELS)),
-            "Your mean is the median, the length of the middle request. The mean shares out all "
-            "the tokens, so the long requests count for their size.",
-        ),
-        Mistake(
-            "fractions for percentages",
-            lambda tokens: _summary_with(tokens.mean(), np.percentile(tokens, LEVELS / 100)),
-            "All your percentiles are among the very shortest requests. `np.percentile` counts "
-            "from 0 to 100; it is `np.quantile` that counts from 0 to 1.",
-        ),
-        Mistake(
-            "did not sort",
-            lambda tokens: _summary_with(tokens.mean(), tokens[LEVELS * len(tokens) // 100]),
-            "Those are the lengths that far along the log, which is in order of arrival. "
-            "A percentile counts along the lengths in order of size.",
-        ),
-        Mistake(
-            "counted from the longest",
-            lambda tokens: _summary_with(tokens.mean(), np.percentile(tokens, 100 - LEVELS)),
-            "Your p95 is a length that 95% of requests exceed. It should be one that only 5% do.",
-        ),
-    ],
-    hints=(
-        "For lengths 1, 1, 1, 1 and 96, what are the mean and the median?",
-        "NumPy has a function for the mean and one for percentiles. Neither needs sorted input.",
-        "Call `np.mean(tokens)` and `np.percentile(tokens, [50, 95, 99])`, then put the four "
-        "numbers in a dict under their names.",
-    ),
-)
 
 
 def _draw_hours(rng: Generator) -> Inputs:
@@ -98,6 +30,11 @@ def _hourly_rates(arrival_s: Floats) -> Floats:
 
 def _counts(arrival_s: Floats, width_s: float) -> np.ndarray:
     return np.bincount((arrival_s // width_s).astype(int))
+
+
+def _with_a_short_last_hour(arrival_s: Floats) -> Floats:
+    counts = _counts(arrival_s, HOUR_S)
+    return np.r_[counts[:-1] / HOUR_S, counts[-1] / (arrival_s[-1] % HOUR_S)]
 
 
 HOURLY_RATES = Task(
@@ -156,6 +93,49 @@ HOURLY_RATES = Task(
             lambda arrival_s: _counts(arrival_s % DAY_S, HOUR_S) / HOUR_S,
             "That adds the days together. Keep counting: the second day begins with hour 24.",
         ),
+        Mistake(
+            "rounded to the nearest hour",
+            lambda arrival_s: _counts(arrival_s + HOUR_S / 2, HOUR_S) / HOUR_S,
+            "You rounded each time to the nearest hour. A request at 3,000 seconds is still in "
+            "hour 0, so round down.",
+        ),
+        Mistake(
+            "rounded the hour up",
+            lambda arrival_s: np.r_[0, _hourly_rates(arrival_s)],
+            "Your list starts with an empty hour, and the rest are one place late. The first "
+            "3,600 seconds are hour 0, so round down.",
+        ),
+        Mistake(
+            "an hour too many",
+            lambda arrival_s: np.r_[_hourly_rates(arrival_s), 0],
+            "Your list ends with an empty hour. Stop at the hour of the last arrival.",
+        ),
+        Mistake(
+            "dropped the first hour",
+            lambda arrival_s: _hourly_rates(arrival_s)[1:],
+            "Hour 0 is missing. Your hours must start at time 0.",
+        ),
+        Mistake(
+            "only the first day",
+            lambda arrival_s: _hourly_rates(arrival_s)[:24],
+            "You stopped after 24 hours. Go on to the hour of the last arrival.",
+        ),
+        Mistake(
+            "minutes for hours",
+            lambda arrival_s: _counts(arrival_s, 60) / 60,
+            "You have one rate for each minute. An hour is 3,600 seconds.",
+        ),
+        Mistake(
+            "shortened the last hour",
+            _with_a_short_last_hour,
+            "You divided the last hour's requests by the part of it that the log covers. Treat "
+            "it as a whole hour.",
+        ),
+        Mistake(
+            "only the busiest hour",
+            lambda arrival_s: _hourly_rates(arrival_s).max(),
+            "That is the rate of the busiest hour alone. Return the rate of every hour.",
+        ),
     ],
     hints=(
         "A request arrives at 7,300 seconds. Which hour is it in, counting from 0?",
@@ -171,12 +151,21 @@ def _draw_burst(rng: Generator) -> Inputs:
     start_s = PEAK_WINDOW_S * rng.integers(3, 20) + rng.uniform(100, 200)
     steady = rng.uniform(0, 2 * HOUR_S, rng.integers(300, 700))
     burst = start_s + rng.uniform(0, 340, rng.integers(80, 250))
-    # Every gap is a multiple of 7 ms, which 300 s is not, so no arrival lies on a window's end.
-    return {"arrival_s": np.unique(np.r_[0, steady, burst] // 0.007) * 0.007}
+    return {"arrival_s": np.unique(on_grid(np.r_[0, steady, burst]))}
+
+
+def on_grid(times_s: Floats) -> Floats:
+    """Every gap is a multiple of 7 ms, which 300 s is not, so no arrival lies on a window's end."""
+    return times_s // 0.007 * 0.007
 
 
 def _most_in(arrival_s: Floats, window_s: int = PEAK_WINDOW_S) -> int:
     return busiest_window(arrivals_at(arrival_s), window_s)[0]
+
+
+def window_counts(arrival_s: Floats, window_s: float = PEAK_WINDOW_S) -> np.ndarray:
+    """The requests in the window that starts at each arrival."""
+    return np.searchsorted(arrival_s, arrival_s + window_s) - np.arange(len(arrival_s))
 
 
 def _peak_by_steps(arrival_s: Floats, step_s: int) -> float:
@@ -240,6 +229,56 @@ PEAK_RATE = Task(
             "counted one beyond the window",
             lambda arrival_s: (_most_in(arrival_s) + 1) / PEAK_WINDOW_S,
             "You have one request too many. The first arrival after the window is outside it.",
+        ),
+        Mistake(
+            "count of a fixed window",
+            lambda arrival_s: _counts(arrival_s, PEAK_WINDOW_S).max(),
+            "That is the count in the busiest fixed window. Let a window start at any arrival, "
+            "and then turn its count into a rate.",
+        ),
+        Mistake(
+            "a ten-minute window",
+            lambda arrival_s: _most_in(arrival_s, 2 * PEAK_WINDOW_S) / PEAK_WINDOW_S,
+            "Your window is ten minutes long. It should run from t to t + 300, with nothing "
+            "before t.",
+        ),
+        Mistake(
+            "five minutes on each side",
+            lambda arrival_s: (
+                np.max(
+                    np.searchsorted(arrival_s, arrival_s + PEAK_WINDOW_S)
+                    - np.searchsorted(arrival_s, arrival_s - PEAK_WINDOW_S)
+                )
+                / PEAK_WINDOW_S
+            ),
+            "Your window reaches five minutes to each side of a request, which makes ten. It "
+            "should run from t to t + 300.",
+        ),
+        Mistake(
+            "busiest hour",
+            lambda arrival_s: _most_in(arrival_s, HOUR_S) / HOUR_S,
+            "That is the rate in the busiest hour. The window is five minutes, or 300 seconds.",
+        ),
+        Mistake(
+            "busiest minute",
+            lambda arrival_s: _most_in(arrival_s, 60) / 60,
+            "That is the rate in the busiest minute. The window is five minutes, or 300 seconds.",
+        ),
+        Mistake(
+            "five seconds",
+            lambda arrival_s: window_counts(arrival_s, 5).max() / 5,
+            "Your window is five seconds long. The times are in seconds, so five minutes is 300.",
+        ),
+        Mistake(
+            "mean of the windows",
+            lambda arrival_s: window_counts(arrival_s).mean() / PEAK_WINDOW_S,
+            "That is the mean of all the windows. The peak is the busiest of them.",
+        ),
+        Mistake(
+            "position of the busiest window",
+            lambda arrival_s: window_counts(arrival_s).argmax() / PEAK_WINDOW_S,
+            "You used the position of the busiest window, which is what `argmax` gives. `max` "
+            "gives its count.",
         ),
     ],
     hints=(
@@ -305,6 +344,37 @@ PEAK_TO_AVERAGE = Task(
             lambda arrival_s, peak_rps: peak_rps / arrival_s.mean(),
             "The mean of the arrival times is a moment, not a rate. Divide requests by seconds.",
         ),
+        Mistake(
+            "multiplied by the mean rate",
+            lambda arrival_s, peak_rps: peak_rps * len(arrival_s) / np.ptp(arrival_s),
+            "That is the peak times the mean rate. The mean rate is requests over seconds, and "
+            "the peak is divided by it.",
+        ),
+        Mistake(
+            "difference for ratio",
+            lambda arrival_s, peak_rps: peak_rps - len(arrival_s) / np.ptp(arrival_s),
+            "That is how far the peak lies above the mean rate. A ratio divides one by the other.",
+        ),
+        Mistake(
+            "only the excess",
+            lambda arrival_s, peak_rps: peak_rps * np.ptp(arrival_s) / len(arrival_s) - 1,
+            "Your ratio is too low by exactly 1. A peak that equals the mean has a ratio of 1.",
+        ),
+        Mistake(
+            "gave a percentage",
+            lambda arrival_s, peak_rps: 100 * peak_rps * np.ptp(arrival_s) / len(arrival_s),
+            "That is a percentage. Return how many times the mean rate the peak is.",
+        ),
+        Mistake(
+            "first minus last",
+            lambda arrival_s, peak_rps: -peak_rps * np.ptp(arrival_s) / len(arrival_s),
+            "Your log lasts a negative time. Subtract the first arrival from the last.",
+        ),
+        Mistake(
+            "a mean over one day",
+            lambda arrival_s, peak_rps: peak_rps * DAY_S / len(arrival_s),
+            "You took the log to last one day. It lasts from its first arrival to its last.",
+        ),
     ],
     hints=(
         "If 600 requests arrive between second 1,000 and second 1,300, what is the mean rate?",
@@ -312,84 +382,3 @@ PEAK_TO_AVERAGE = Task(
         "Divide `len(arrival_s)` by that span for the mean rate, then divide the peak by it.",
     ),
 )
-
-
-def _draw_load(rng: Generator) -> Inputs:
-    mean, hour, peak = np.cumprod(rng.uniform([10, 1.5, 1.2], [60, 3, 1.8])).round(1).tolist()
-    return {
-        "rates_rps": {"whole_log": mean, "busiest_hour": hour, "busiest_5min": peak},
-        "prompt_tokens": _lengths(rng, 300),
-        "output_tokens": _lengths(rng, 300),
-    }
-
-
-def _peak_load(
-    rates_rps: dict[str, float], prompt_tokens: Floats, output_tokens: Floats
-) -> dict[str, float | None]:
-    peak_rps = rates_rps["busiest_5min"]
-    return {"prefill": peak_rps * prompt_tokens.mean(), "decode": peak_rps * output_tokens.mean()}
-
-
-def _load_from(
-    rate: str = "busiest_5min", length: Callable[[Floats], float] = np.mean
-) -> Callable[..., dict[str, float]]:
-    return lambda rates_rps, prompt_tokens, output_tokens: {
-        "prefill": rates_rps[rate] * length(prompt_tokens),
-        "decode": rates_rps[rate] * length(output_tokens),
-    }
-
-
-PEAK_LOAD = Task(
-    name="peak_load",
-    points=2,
-    unit="tokens/s",
-    draw=_draw_load,
-    answer=_peak_load,
-    library=WHOLE_MODEL,
-    mistakes=[
-        Mistake(
-            "median for mean",
-            _load_from(length=np.median),
-            "That uses the median length. A few long requests carry much of the work, and the "
-            "median ignores their size. Which length, times the requests, gives all the tokens?",
-        ),
-        Mistake(
-            "p95 for mean",
-            _load_from(length=lambda tokens: float(np.percentile(tokens, 95))),
-            "That treats every request as a p95 request. Over five minutes the short ones offset "
-            "the long. Which length, times the requests, gives all the tokens?",
-        ),
-        Mistake(
-            "total for mean",
-            _load_from(length=np.sum),
-            "That multiplies the rate by all the tokens in the log. You need one request's share.",
-        ),
-        Mistake(
-            "average for peak",
-            _load_from("whole_log"),
-            "That is the load at the mean rate. A fleet of that size falls behind every afternoon.",
-        ),
-        Mistake(
-            "busiest hour for peak",
-            _load_from("busiest_hour"),
-            "That is the load in the busiest hour, which averages away the bursts inside it.",
-        ),
-        Mistake(
-            "swapped prefill and decode",
-            lambda rates_rps, prompt_tokens, output_tokens: _load_from()(
-                rates_rps, output_tokens, prompt_tokens
-            ),
-            "The two are swapped. Prefill reads the prompt, and decode writes the output.",
-        ),
-    ],
-    hints=(
-        "Requests per second times tokens per request is tokens per second. Which rate, and which "
-        "length?",
-        "The rate is the one the fleet must survive. The length is the one that accounts for "
-        "every token.",
-        "Multiply the rate of the busiest five minutes by the mean of `prompt_tokens` for "
-        "prefill, and by the mean of `output_tokens` for decode.",
-    ),
-)
-
-TASKS = [LENGTH_SUMMARY, HOURLY_RATES, PEAK_RATE, PEAK_TO_AVERAGE, PEAK_LOAD]

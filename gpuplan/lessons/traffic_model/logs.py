@@ -1,11 +1,11 @@
-"""Figures for lesson 03. Each takes the synthetic log or the student's own."""
+"""Measuring a log. Each figure that takes one can take the student's own."""
 
 import numpy as np
 import pandas as pd
 
 from gpuplan.lengths import CONTEXT_LIMIT_TOKENS, Pareto
 from gpuplan.plots import colours
-from gpuplan.plots.style import Plot, label_point, new_axes
+from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes, new_figure
 from gpuplan.published import Claim
 from gpuplan.readers.public import public_table
 from gpuplan.traffic.arrivals import arrivals_at, busiest_window
@@ -13,15 +13,48 @@ from gpuplan.traffic.model import DAY_S, HOUR_S, PEAK_WINDOW_S, TrafficModel
 from gpuplan.widgets.marks import Frame, Line, Point, Scale
 from gpuplan.widgets.sliders import ALPHA_RANGE, Choice, Sliders
 from gpuplan.widgets.tables import Table, beside_published
-from gpuplan.worked_example import (
-    PEAK_RPS,
-)
+from gpuplan.worked_example import PEAK_RPS
 
 NO_PEAK = "This log cannot show a 5-minute peak."
 
 
 def _source(log: pd.DataFrame) -> str:
     return "simulated (a synthetic log)" if log.attrs.get("synthetic") else "measured"
+
+
+def counting_windows() -> Plot:
+    """A tiny log, and the count in each five minutes of it."""
+    clump = [11.0, 11.5, 12.1, 12.5, 13.0, 13.4, 13.9, 14.4, 15.0, 15.5]
+    minutes = np.array([0.8, 2.4, 4.3, 6.1, 7.6, 9.2, *clump, 17.3, 19.0, 20.4, 22.3, 24.1])
+    tokens = Pareto(1.52, 304, 2500).sample(np.random.default_rng(4), len(minutes))
+
+    def count(start: np.ndarray) -> np.ndarray:
+        return np.searchsorted(minutes, start + 5) - np.searchsorted(minutes, start)
+
+    starts = np.arange(0, 20, 0.01)
+    counts = count(starts)
+    busiest = np.median(starts[counts == counts.max()])
+    figure = new_figure("Slide a five-minute window along the log, and count what is inside", 4.2)
+    log, counted = figure.subplots(2, sharex=True)
+    log.vlines(minutes, 0, tokens, color=colours.PROMPT, linewidth=1.5)
+    log.plot(minutes, tokens, "o", color=colours.PROMPT, markersize=4)
+    counted.plot(starts, counts, color=colours.DEMAND)
+    for start, colour in ((2.0, colours.REFERENCE), (busiest, colours.LIMIT)):
+        inside = int(count(np.array(start)))
+        log.axvspan(start, start + 5, color=colour, alpha=0.15, linewidth=0)
+        label_point(log, start + 2.5, 2650, f"{inside} requests", colour, (0, 1))
+        counted.plot(start, inside, "o", color=colour)
+    label_point(counted, busiest, counts.max(), "The busiest window", colours.LIMIT, (6, 3))
+    log.set(ylabel="Prompt\n(tokens)", xlim=(0, 25), ylim=(0, 3200))
+    counted.set(xlabel="Minutes", ylabel="Requests in the\nnext five minutes", ylim=(0, 13))
+    format_ticks(log.yaxis)
+    return Plot(
+        figure,
+        source="assumed",
+        caption="25 made-up minutes of a very small service. Each pin is one request.",
+        alt=f"Two charts. Above, {len(minutes)} requests on a timeline, with two windows shaded. "
+        f"Below, the count in the window from each moment, which is {counts.max()} at its highest.",
+    )
 
 
 def worked_example(model: TrafficModel) -> Table:
@@ -93,7 +126,10 @@ def rate_by_window(log: pd.DataFrame, model: TrafficModel, scale: float) -> Tabl
         "Over the mean": in_log / in_log[0],
     }
     return Table(
-        pd.DataFrame(rows), _source(log), "All windows slide.", {"Over the mean": "{:.1f}"}
+        pd.DataFrame(rows),
+        _source(log),
+        "Each window may start at any moment.",
+        {"Over the mean": "{:.1f}"},
     )
 
 
@@ -114,7 +150,8 @@ def side_by_side(log: pd.DataFrame, measured: TrafficModel, top_down: TrafficMod
     rows.loc["peak_hour_share"] *= 100
     rows["Log ÷ top down"] = rows["From the log"] / rows["Top down"]
     rows.insert(0, "Figure", list(names))
-    caption = "The log's peak-hour share is that of its median day; its busiest hour is the worst."
+    caption = "The log's peak-hour share is that of its median day, and its busiest hour is the "
+    caption += "worst of all. Its last two rows count the tokens of its heaviest five minutes."
     return Table(rows, f"assumed, and {_source(log)}", caption, {"Log ÷ top down": "{:.2f}"})
 
 
