@@ -51,13 +51,14 @@ show.cache_filling()
 # request that it admitted last, and returns C to the queue. This is a **preemption**.
 #
 # C's reply freezes for 362 ms, until A finishes. C must then prefill again whatever part of its
-# cache was overwritten. D suffers too: it waits behind C, and is later preempted itself.
+# cache was overwritten. D suffers too: it waits behind C, and is later preempted itself. Its first
+# token takes longest to come, as the column headed TTFT (time to first token) shows.
 #
 # ### Task 1 · Bytes for one token (warm-up)
 #
 # A model is a stack of `layers`. In each layer, each of `kv_heads` parts stores one key and one
 # value for every token. A key or a value is a list of `head_size` numbers, and each number takes
-# `bits` bits. Most models use **bf16**, a format of 16 bits for each number. A layer also has
+# `bits` bits. The usual format is **bf16**, which has 16 bits for each number. A layer also has
 # `query_heads`, which only read what the KV heads have stored.
 #
 # Return the bytes that one token adds to the cache.

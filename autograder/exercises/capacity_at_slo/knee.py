@@ -257,7 +257,7 @@ THROUGHPUT_GAP = Task(
             "gave a position for capacity",
             "That capacity is the run's position in the array. Look up the rate at that position.",
             "capacity_rps",
-            lambda passed, **_: np.argmin(passed) - 1,
+            lambda passed, **_: int(np.argmin(passed)) - 1,
         ),
     ],
     hints=(

@@ -38,7 +38,7 @@ def _stretches(arrivals: Array) -> tuple[Array, Array]:
     return totals[end] - totals[start], 1.0 * (end - start)
 
 
-def _needed_rps(arrivals: Array, wait_limit_s: float) -> float:
+def _needed_rps(arrivals: NDArray[Any], wait_limit_s: float) -> float:
     """The queue keeps to its limit if each stretch is served within that long of its end."""
     requests, seconds = _stretches(arrivals)
     return float(np.max(requests / (seconds + wait_limit_s)))
