@@ -1,17 +1,18 @@
 """Finding the flaws in somebody else's load test, from its records."""
 
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from autograder.checking.task import Inputs, Mistake, Task
-from gpuplan.lengths import LESSON_PROMPTS
 
 REQUESTS = 300
 LEVELS = (np.arange(REQUESTS) + 0.5) / REQUESTS
-TYPICAL_TOKENS = LESSON_PROMPTS.from_uniforms(LEVELS)
+# A lognormal like the lesson's prompts. The library's would import SciPy.
+TYPICAL_TOKENS = 480 * np.exp([NormalDist(sigma=1.1).inv_cdf(level) for level in LEVELS])
 # Each easy kind of prompts is missed by one statistic that a student might trust alone.
 PROMPT_KINDS = ("fair", "all at the median", "all at the mean", "short but for the tail", "halved")
 
