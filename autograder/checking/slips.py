@@ -21,6 +21,7 @@ from autograder.checking.variants import (
 BRACKETS, SWAPPED = "misplaced brackets", "swapped arguments"
 EARLY_RETURN, OVERWRITTEN = "return inside a loop", "overwritten input"
 MAX_QUOTED_CHARACTERS = 200
+MAX_FUNCTIONS = MAX_PARAMETERS = 20  # past these, even listing the repairs takes too long
 ORDERED = (ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
 LOOPS = (ast.For, ast.While)
 IN_PLACE = frozenset(
@@ -45,6 +46,7 @@ Attempt = tuple[str, str, ast.stmt | ast.expr, Changes]
 def repairs(definitions: Sequence[Definition], budget_s: float) -> Iterator[Repair]:
     """Each distinct repair, those that are likeliest and fewest first, until time is up."""
     deadline_s = time.process_time() + budget_s
+    definitions = definitions[:MAX_FUNCTIONS]
     seen = {edited(definition.node, {}) for definition in definitions}
     for attempts in (
         _early_returns,
@@ -212,7 +214,8 @@ def _root(node: ast.expr) -> str:
 
 
 def _parameters(function: ast.FunctionDef) -> list[str]:
-    return [parameter.arg for parameter in (*function.args.args, *function.args.kwonlyargs)]
+    parameters = [*function.args.args, *function.args.kwonlyargs]
+    return [parameter.arg for parameter in parameters[:MAX_PARAMETERS]]
 
 
 def _reads(function: ast.FunctionDef, name: str) -> list[ast.Name]:

@@ -54,8 +54,7 @@ def definitions_behind(function: Callable[..., Any]) -> list[Definition]:
         found
         for code in (own.__code__ for own in _own_functions(function).values())
         for found in definitions_in("".join(linecache.getlines(code.co_filename)))
-        if found.node.name == code.co_name
-        and code.co_firstlineno == (found.node.decorator_list or [found.node])[0].lineno
+        if (found.node.name, _first_line(found.node)) == (code.co_name, code.co_firstlineno)
     ]
 
 
@@ -116,6 +115,10 @@ def body_nodes(definition: ast.FunctionDef) -> Iterator[ast.AST]:
 
 def called_name(call: ast.Call) -> str:
     return getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+
+
+def _first_line(definition: ast.FunctionDef) -> int:
+    return min([definition.lineno, *(decorator.lineno for decorator in definition.decorator_list)])
 
 
 @lru_cache(maxsize=64)

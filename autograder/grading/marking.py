@@ -16,7 +16,6 @@ from autograder.exercises import find_task
 from autograder.grading.decisions import answer_digest, text_digest
 from autograder.grading.lessons import Item
 from autograder.grading.marker_copy import Plots
-from autograder.grading.notebooks import CouldNotGrade
 from autograder.grading.program import Program, Step
 from autograder.grading.records import Mark
 from autograder.grading.redact import outcome_from
@@ -153,7 +152,7 @@ class Marking:
             reply = call_in(session, item.task_id, arguments, rewritten)
             return outcome_from(*reply, self.source) if isinstance(reply, tuple) else reply
 
-        with suppress(Stopped, CouldNotGrade, RecursionError):
+        with suppress(Exception):  # whatever goes wrong, the mark and its feedback stand
             session = self.runner.session_after(self.steps)
             return with_slips(find_task(item.task_id), verdict, self._definitions(item), call)
         return verdict
