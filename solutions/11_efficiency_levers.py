@@ -233,7 +233,8 @@ with with_answers():
 #
 # That does not take 30% off the work, because caching does nothing for decode. Working flat out,
 # our simulated H100 finishes a request every 51 ms, and about 22 ms of that is prefill. Caching
-# removes 30% of that part, and leaves the rest alone.
+# removes 30% of that part, and leaves the rest alone. The sum that you did in Task 1, which is
+# known as Amdahl's law, gives the gain.
 
 # %%
 prefill_ms, other_ms = 22, 29

@@ -8,8 +8,8 @@
 # audit other people's plans, and replay traffic on a whole fleet. Last, you will write a sizing
 # rule of your own, and have it tried on days that you have not seen.
 #
-# This is **exercise F**, and it needs no earlier answer. The lesson takes about 130 minutes, in
-# three sittings. Allow up to 210 if Python or the subject is new to you.
+# This is **exercise F**, and it needs no earlier answer. The lesson takes about 110 minutes, in
+# three sittings. Allow up to 175 if Python or the subject is new to you.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start
@@ -385,111 +385,34 @@ check("cross_check.audit")
 # %% [markdown]
 # ### Judge the fleet as a fleet
 #
-# Every check so far has shared an assumption with the plan: that ten nodes carry ten times what one
-# does, and that only the five-minute rate matters. We can test both by replaying traffic on a whole
-# simulated fleet. Leave the plan's three factors aside for now, and ask only how many nodes the
-# peak needs. By hand, 130 / 14 rounds up to 10.
+# Every check so far has shared two assumptions with the plan: that ten nodes carry ten times what
+# one does, and that only the five-minute rate matters. [Lesson 05](05_utilization.ipynb) showed
+# that neither is quite true.
 #
-# A real fleet has a **router**, which sends each request to the node with the least work. When one
-# node is held up by a long prompt, new requests go to the others. This sharing is called
-# **pooling**. With steady traffic, it lets 9 nodes meet the SLO where 10 lone nodes were needed.
+# A real fleet has a **router**, which sends each request to the least loaded node. When one node is
+# held up by a long prompt, new requests go to the others. This sharing is called **pooling**, and
+# it lets each node carry more than it could alone. Working against it are **bursts**, which are
+# short spells at a much higher rate. A five-minute average can hide one completely.
 #
-# But traffic is seldom steady. A **burst** is a short spell at a much higher rate, and a
-# five-minute average can hide one completely.
+# So the last check is a **replay**. Send the arrivals, second by second, to a whole simulated
+# fleet, and find the smallest fleet that meets the SLO. The table does this for three kinds of
+# traffic with the same peak. Its last two columns count only the nodes for that peak, before the
+# plan's three factors.
 
 # %%
-trials = show.fleet_trials()
-show.two_peaks()
+replays = show.replays(seed)
+replays
 
 # %% [markdown]
-# **Predict.** The SLO asks for a goodput of 97% over these five minutes. How many pooled nodes does
-# the traffic with the burst need?
-
-# %%
-predicted_nodes = ...
-reveal(
-    predicted_nodes,
-    trials["burst"].smallest_nodes,
-    "nodes",
-    figure=show.three_fleets(trials),
-    tempting=show.TEMPTING_NODES,
-)
-
-# %% [markdown]
-# <details><summary>Explain (open this after you have predicted)</summary>
+# The arithmetic and both checks say the same thing in every row, because none of them looks inside
+# the five minutes. The replay does look. With steady traffic, pooling lets 8 nodes do what the
+# arithmetic gives to 10. A burst at twice the rate takes 13 nodes, and one at three times takes 19.
+# That last is nearly the whole fleet of 21, before any failure or growth.
 #
-# It needs 14. The burst lasts a tenth of the time, but it holds a fifth of the requests, and the
-# SLO lets only 3% be slow. A smaller fleet builds up a queue within seconds, and that queue also
-# delays the requests that come after the burst.
-#
-# The fleet need not double, though. A node can complete more than its capacity when it works flat
-# out, and a short wait is allowed.
-#
-# So pooling and bursts move the answer in opposite directions, and dividing by one node's capacity
-# sees neither. Real bursts can be sharper than ours. In Azure's public log of a coding service, the
-# busiest 30 seconds run at four times the five-minute peak.
-#
-# </details>
-#
-# ### Task 5 · A fleet for the bursts
-#
-# You can estimate what a burst needs without a simulator. `arrivals` lists the number of requests
-# that arrive in each second. In any one second, each node can complete up to `node_rps` requests,
-# including ones that arrived in that second. All the nodes share one queue, which starts empty, and
-# whatever they cannot complete stays in it.
-#
-# A fleet holds if, at the end of every second, it could clear what is left in the queue within
-# `most_wait_s` seconds. Return the fewest nodes that hold, which is at least 1.
-
-
-# %%
-def nodes_for_bursts(arrivals: list[int], node_rps: int, most_wait_s: int) -> int:
-    """For example, nodes_for_bursts([5, 45, 45, 5, 0], 10, 1) is 3."""
-
-    ### BEGIN SOLUTION
-    def longest_queue(fleet_rps: int) -> int:
-        queue, longest = 0, 0
-        for arrived in arrivals:
-            queue = max(0, queue + arrived - fleet_rps)
-            longest = max(longest, queue)
-        return longest
-
-    nodes = 1
-    while longest_queue(nodes * node_rps) > nodes * node_rps * most_wait_s:
-        nodes += 1
-    return nodes
-    ### END SOLUTION
-
-
-# %%
-check("cross_check.nodes_for_bursts")
-
-# %% [markdown] tags=["worked"]
-# Follow the queue for one size of fleet, and then try larger fleets until one holds. In the
-# example, two nodes complete 20 requests a second. The queue at the end of each second is 0, 25,
-# 50, 35 and 15. They would need 2.5 seconds to clear 50, so they fail.
-#
-# Three nodes leave queues of 0, 15, 30, 5 and 0. They can clear 30 in exactly the one second
-# allowed, so the answer is 3. The mean rate suggests two nodes, and the busiest second suggests
-# five.
-#
-# The trap is the first second, in which the fleet has time to spare. That time cannot be saved for
-# later, so the queue must never go below zero.
-
-# %% [markdown]
-# Flat out, the example's node completes about 18 requests a second, and its SLO allows a second for
-# the first token. The next cell gives your function those figures and the two kinds of traffic. It
-# comes within a node of the simulator each time.
-
-# %%
-with with_answers():
-    for name, burst in [("Steady", 1), ("With the burst", 2)]:
-        print(f"{name}: {nodes_for_bursts(show.arrivals(burst), 18, 1)} nodes (formula)")
-
-# %% [markdown]
-# When you have a log, start from the smallest fleet that holds in a replay of its hardest five
-# minutes, and apply the three factors to that. `gpuplan plan --log` does so. The worked example has
-# no log, so its plan starts from the 10 nodes found by hand.
+# So when you review a plan, ask whether it was replayed on the service's own arrivals. Given a log,
+# `gpuplan plan` starts from the smallest fleet that holds in the log's hardest five minutes, and
+# applies the three factors to that. The worked example has no log, so its plan starts from the
+# count found by hand.
 #
 # ## Third sitting: what the margin buys
 #
@@ -501,8 +424,9 @@ with with_answers():
 #
 # [Lesson 05](05_utilization.ipynb) argued that the other seven are insurance against a wrong
 # forecast. Now we measure how wrong a forecast they cover. Each fleet meets the grown peak while
-# one node fails. Requests arrive in clumps, with a burst of 25% that is far milder than the last
-# sitting's. Then we raise the peak until goodput falls below the 97% that the SLO promises.
+# one node fails. Requests arrive in clumps, and for 30 seconds they surge by 25%, which is far
+# milder than the bursts above. Then we raise the peak until goodput falls below the 97% that the
+# SLO promises.
 
 # %%
 curves = show.overshoot_curves(fleets=[14, 21], seed=seed)
@@ -538,7 +462,7 @@ scorecard(seventy_percent)
 # The same margin is too much for two of the services, and too little for two others. You can do
 # better, because that rule ignores one of its arguments.
 #
-# ### Task 6 · A rule of your own
+# ### Task 5 · A rule of your own
 #
 # Write a rule that returns the whole number of nodes that a service should have, `months` from now.
 #
@@ -735,16 +659,13 @@ assert 0.5 < page.tested_prompt_tokens / page.prompt_mean_tokens < 0.6
 assert [fault for fault, found in audit(**page.as_dict()).items() if found] == [FIRST_FAULT]
 says("a factor of 1.9, but compounding gives 2.31", 1 + 6 * 0.15, 1.15**6)
 
-alone, pooled, bursty = (trials[name].smallest_nodes for name in ("alone", "pooled", "burst"))
-says("lets 9 nodes meet the SLO where 10 lone", pooled, alone)
-says("It needs 14", bursty)
-assert round(sum(show.arrivals(2)[120:150]) / sum(show.arrivals(2)), 2) == 0.2
-assert nodes_for_bursts([5, 45, 45, 5, 0], 10, 1) == 3
-assert abs(nodes_for_bursts(show.arrivals(1), 18, 1) - pooled) <= 1
-assert abs(nodes_for_bursts(show.arrivals(2), 18, 1) - bursty) <= 1
+assert all(replays.as_text().iloc[:, 1:-1].nunique() == 1)
+steady, doubled, tripled = replays.rows["Nodes, in a replay"]
+says("lets 8 nodes do what the arithmetic gives to 10", steady, worked.sizing.for_peak)
+says("takes 13 nodes, and one at three times takes 19", doubled, tripled)
 
 says("grow to 169 requests/s. By hand, 13 nodes", worked.grown_peak_rps, math.ceil(169 / 14))
-says("a burst of 25%", SURGE - 1)
+says("they surge by 25%", SURGE - 1)
 assert all(curve[0] > 0.98 for each in curves.values() for curve in each)
 says(
     "is 12% above forecast, and the larger holds until 74%",

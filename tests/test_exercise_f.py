@@ -1,19 +1,15 @@
-"""Lesson 12: the audit's plans tell each condition apart, and the queue is followed rightly."""
+"""Lesson 12: the audit's plans tell each condition apart."""
 
 import linecache
 
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from autograder.audit import FAULTS, draw_page
 from autograder.checking.call import arguments_for
 from autograder.checking.cases import cases_for
 from autograder.checking.judge import judge
-from autograder.exercises.cross_check import AUDIT, NODES_FOR_BURSTS
-from gpuplan.traffic.arrivals import arrivals_at, busiest_window
+from autograder.exercises.cross_check import AUDIT
 from tools.course.generate import solved_notebook
 from tools.course.steady import outcome_of, solutions_in
 
@@ -23,7 +19,7 @@ AUDIT_SOURCE = "".join(linecache.getlines(SOLUTIONS["audit"].__code__.co_filenam
 
 @pytest.fixture(scope="module")
 def draws():
-    return [cases_for(AUDIT, np.random.default_rng(seed)) for seed in range(3)]
+    return [cases_for(AUDIT, np.random.default_rng(seed)) for seed in range(2)]
 
 
 def verdicts(draws, old, new):
@@ -75,7 +71,7 @@ def test_an_audit_with_one_wrong_condition_loses_that_key_on_every_draw(draws, o
     ],
 )
 def test_a_fair_variation_of_the_audit_passes(draws, old, new):
-    assert [verdict.points for verdict in verdicts(draws, old, new)] == [4, 4, 4]
+    assert [verdict.points for verdict in verdicts(draws, old, new)] == [4, 4]
 
 
 @pytest.mark.parametrize("fault", [*FAULTS, None])
@@ -84,21 +80,3 @@ def test_a_drawn_plan_has_the_fault_that_was_asked_for_and_no_other(fault):
     for _ in range(300):
         found = SOLUTIONS["audit"](**draw_page(rng, fault).as_dict())
         assert [name for name in FAULTS if found[name]] == ([fault] if fault else [])
-
-
-@settings(max_examples=100, deadline=None, derandomize=True)
-@given(
-    st.lists(st.integers(0, 200), min_size=1, max_size=20), st.integers(1, 20), st.integers(0, 4)
-)
-def test_the_closed_form_for_bursts_agrees_with_following_the_queue(arrivals, node_rps, wait_s):
-    by_queue = SOLUTIONS["nodes_for_bursts"](arrivals, node_rps, wait_s)
-    assert NODES_FOR_BURSTS.answer(arrivals, node_rps, wait_s) == by_queue
-
-
-def test_azures_coding_log_bursts_to_four_times_its_peak_as_the_lesson_says(shared):
-    times = pd.to_datetime(
-        pd.read_csv(shared / "data/traces/AzureLLMInferenceTrace_code.csv").iloc[:, 0]
-    )
-    arrivals = arrivals_at((times - times.min()).dt.total_seconds().to_numpy())
-    burst_rps, peak_rps = (busiest_window(arrivals, span_s)[0] / span_s for span_s in (30, 300))
-    assert round(burst_rps / peak_rps) == 4

@@ -1,12 +1,6 @@
 """Figures for lesson 12."""
 
-from gpuplan.lessons.cross_check.bursts import (
-    TEMPTING_NODES,
-    arrivals,
-    fleet_trials,
-    three_fleets,
-    two_peaks,
-)
+from gpuplan.lessons.cross_check.bursts import replays
 from gpuplan.lessons.cross_check.margin import (
     overshoot_curves,
     overshoot_held,
@@ -26,22 +20,18 @@ from gpuplan.lessons.cross_check.two_checks import (
 
 __all__ = [
     "TEMPTING_FAULT",
-    "TEMPTING_NODES",
     "TEMPTING_RATIO",
-    "arrivals",
     "beside_the_source",
     "errors_caught",
-    "fleet_trials",
     "one_second",
     "overshoot_curves",
     "overshoot_held",
     "plan_sheet",
+    "replays",
     "sliders",
     "supply_and_demand",
-    "three_fleets",
     "token_ratio",
     "trial",
-    "two_peaks",
     "what_the_margin_buys",
     "where_it_comes_from",
 ]
