@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from autograder.exercises import efficiency_levers, sensitivity
+from autograder.exercises.sensitivity.own_ranges import MY_RANGES
 from autograder.scenario.evidence import evidence_for, evidence_notes
 from autograder.scenario.proposal import proposal_for, proposal_notes
 from gpuplan.errors import InputError
@@ -23,7 +24,7 @@ def numbers_after(phrase, notes, count=1):
     return [float(digits.replace(",", "")) / (100 if percent else 1) for digits, percent in found]
 
 
-@pytest.mark.parametrize("task", [sensitivity.MY_RANGES, efficiency_levers.FIRST_YEAR_USD])
+@pytest.mark.parametrize("task", [MY_RANGES, efficiency_levers.FIRST_YEAR_USD])
 def test_every_students_mistakes_are_told_apart(task):
     for seed, student_id in enumerate(CLASS[:60]):
         assert not list(task_faults(task, seed, student_id)), student_id

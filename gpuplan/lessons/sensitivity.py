@@ -16,6 +16,7 @@ from gpuplan.plan.risk import Uncertainty, risk
 from gpuplan.plan.sensitivity import Dial, dials, sensitivity
 from gpuplan.plots import colours
 from gpuplan.plots import plan as plan_plots
+from gpuplan.plots.diagram import arrow, box, new_diagram
 from gpuplan.plots.style import Plot, format_ticks, label_point, new_axes, new_figure
 from gpuplan.readers.plans import lesson_inputs
 from gpuplan.widgets.marks import Bar, Divider, Frame, Mark, Scale
@@ -24,6 +25,11 @@ from gpuplan.widgets.tables import Table
 
 Ranges = Mapping[str, Sequence[float]]
 SLIDER_INPUTS = ("α", "Capacity", "Peak", "Growth")
+TEMPTING_NODES = (14, "That takes capacity to rise with the limit, but the SLO has two limits.")
+TEMPTING_FUTURES = (
+    5,
+    "That adds the five chances, but errors that are harmless alone can combine.",
+)
 
 
 def example_plan() -> Plan:
@@ -54,6 +60,62 @@ def nodes_with(plan: Plan, name: str, value: float) -> float:
     """The fleet with one input changed: infinite if no fleet will do."""
     varied = plan_with(plan, name, value)
     return varied.nodes if varied else math.inf
+
+
+def planned_again(plan: Plan) -> Plot:
+    """The plan's steps at its own peak, at half of it and at half as much again."""
+    steps = ["For the\npeak", "At the target\nutilization", "With the\nspare", "With\nheadroom"]
+    figure, axes = new_axes(
+        "Change one input, plan again, and see how far the fleet moves", "", "Nodes"
+    )
+    fleets = []
+    for factor, colour, style in (
+        (0.5, colours.BLUE, "v--"),
+        (1, colours.INK, "o-"),
+        (1.5, colours.ORANGE, "^--"),
+    ):
+        peak_rps = factor * plan.inputs.peak_rps
+        stages = Plan(plan.inputs.varied(peak_rps=peak_rps), plan.capacity_rps).sizing.stages
+        axes.plot(steps, stages, style, color=colour)
+        label_point(axes, 0, stages[0], f"{peak_rps:g} requests/s", colour, (-7, 0))
+        label_point(axes, 3, stages[-1], str(stages[-1]), colour, (7, 0))
+        fleets.append(stages[-1])
+    fewest, _, most = fleets
+    axes.annotate("", (3.4, fewest), (3.4, most), arrowprops={"arrowstyle": "<->", "lw": 1.5})
+    label_point(
+        axes, 3.4, (fewest + most) / 2, f"Swing:\n{most - fewest} nodes", colours.INK, (5, 0)
+    )
+    axes.set(xlim=(-1.15, 4.1), ylim=(0, 1.1 * most))
+    axes.grid(axis="x", visible=False)
+    return Plot(
+        figure,
+        "formula",
+        "Each line follows one peak through the four steps of the plan. Every other input is the "
+        "same in all three.",
+        f"Three lines that rise through the plan's four steps, and end at {fewest}, {plan.nodes} "
+        f"and {most} nodes.",
+    )
+
+
+def two_routes(plan: Plan) -> Plot:
+    """Which inputs go straight into the plan's arithmetic, and which act through capacity."""
+    figure, axes = new_diagram("Lengths and latency limits reach the fleet through capacity", 2.8)
+    box(axes, (0, 58), (28, 38), "Prompt and output\nlengths, and the\nSLO's limits", colours.GREEN)
+    box(axes, (0, 4), (28, 38), "Peak, utilization,\nspares, growth\nand lead time", colours.DEMAND)
+    box(axes, (46, 58), (27, 38), f"One node's\ncapacity:\n{plan.capacity_rps:g} requests/s")
+    box(axes, (46, 4), (27, 38), "The plan's\nfour steps")
+    box(axes, (82, 4), (18, 38), f"{plan.nodes} nodes", solid=True)
+    arrow(axes, (28, 77), (46, 77), "simulator")
+    arrow(axes, (28, 23), (46, 23))
+    arrow(axes, (59.5, 58), (59.5, 42))
+    arrow(axes, (73, 23), (82, 23))
+    return Plot(
+        figure,
+        "formula and simulated",
+        "The two routes by which an input can change the fleet.",
+        "Diagram. Lengths and the SLO's limits go through the simulator to a node's capacity. That "
+        "joins the peak, utilization, spares, growth and lead time in the plan's four steps.",
+    )
 
 
 def swings(plan: Plan) -> pd.DataFrame:
@@ -87,12 +149,13 @@ def swing_table(plan: Plan, names: Sequence[str]) -> Table:
 
 
 def curves(plan: Plan) -> Plot:
-    """The fleet against three inputs: a staircase, a slope and a cliff."""
-    figure = new_figure("The peak climbs in steps; a tight ITL limit is a cliff", 3.2)
-    panels = figure.subplots(1, 3, sharey=True)
+    """The fleet against two inputs: a staircase and a cliff."""
+    figure = new_figure(
+        "The fleet follows the peak in steps, and soars under a tight ITL limit", 3.2
+    )
+    panels = figure.subplots(1, 2, sharey=True)
     shown = (
         ("Peak", "Peak (requests/s)", 131, colours.DEMAND),
-        ("Prompt length", "Prompt length (× planned)", 11, colours.PROMPT),
         ("ITL limit", "ITL limit (ms)", 11, colours.OUTPUT),
     )
     for axes, (name, label, points, colour) in zip(panels, shown, strict=True):
@@ -107,10 +170,10 @@ def curves(plan: Plan) -> Plot:
     panels[0].set(ylabel="Nodes needed", ylim=(0, None))
     return Plot(
         figure,
-        "formula (left) and simulated",
+        "formula (left) and simulated (right)",
         f"Each input runs from half its planned value to one and a half times it. {FITTED}",
-        "Three line charts of nodes needed. They rise in steps with the peak and steadily with "
-        "prompt length. They are flat above the planned ITL limit and climb steeply below it.",
+        "Two line charts of nodes needed. They rise in steps with the peak. "
+        "They are flat above the planned ITL limit and climb steeply below it.",
     )
 
 
@@ -127,7 +190,7 @@ def alone_and_together(plan: Plan, seed: int) -> Table:
     risks = [risk(plan, doubt, np.random.default_rng(seed)) for doubt in cases.values()]
     rows = {
         "What may be wrong": list(cases),
-        "Above the target": [each.over_target for each in risks],
+        "Short": [each.over_target for each in risks],
         "Too small": [each.too_small for each in risks],
     }
     return Table(
@@ -135,7 +198,7 @@ def alone_and_together(plan: Plan, seed: int) -> Table:
         "simulated, on assumed errors",
         "Shares of 20,000 futures, at the grown peak and with the spare set aside. Each error is "
         "within its factor nine times in ten.",
-        dict.fromkeys(["Above the target", "Too small"], "{:.1%}"),
+        dict.fromkeys(["Short", "Too small"], "{:.2%}"),
     )
 
 
@@ -180,9 +243,8 @@ def stakes(plan: Plan, ranges: Ranges) -> Plot:
             axes.barh(y + lane, min(value, edge), 0.38, color=colour)
             amount = f"{value:,.1f}" if value < math.inf else plan_plots.NO_FLEET
             label_point(axes, min(value, edge), y + lane, f"{amount} {text}", ink, (4, 0))
-            axes.texts[-1].set_fontsize(9)
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlim=(0, max(1.25 * edge, min(nodes.max(), edge) / 0.45)))
+    axes.set(xlim=(0, max(1.3 * edge, min(nodes.max(), edge) / 0.4)))
     axes.set(ylim=(len(names) - 0.5, -0.5))
     axes.grid(axis="y", visible=False)
     return Plot(

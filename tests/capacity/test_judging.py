@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuplan.capacity.backlog import backlog, backlog_growing
-from gpuplan.capacity.judge import judge
+from gpuplan.capacity.judge import judge, with_requests
 from gpuplan.capacity.measured import capacity_from_runs, capacity_from_table
 from gpuplan.capacity.records import settled_completed_rps
-from gpuplan.capacity.results import LoadRun, MeasuredLengths
+from gpuplan.capacity.results import LoadPoint, LoadRun, MeasuredLengths
 from gpuplan.capacity.setups import capacity_by_setup, capacity_from_load_test
 from gpuplan.errors import InputError
 from gpuplan.resources import data_path
@@ -134,3 +134,11 @@ def test_runs_of_other_lengths_are_another_setup():
     result = capacity_from_load_test(runs, SLO())
     assert (result.capacity_rps, result.lengths.prompt_mean) == (3, 4050)
     assert "2 set-ups" in result.warnings[0]
+
+
+@pytest.mark.parametrize("count", [2, 3, 20, 21, 1000])
+def test_a_runs_p95_is_numpys(count):
+    ttfts_ms = np.random.default_rng(count).lognormal(5, 1, count)
+    served = {"ttft_ms": ttfts_ms, "e2e_ms": 3 * ttfts_ms, "output_tokens": np.full(count, 2)}
+    point = with_requests(LoadPoint(1, "pass"), served, SLO())
+    assert (point.ttft_ms, point.itl_ms) == pytest.approx(np.percentile(ttfts_ms, 95) * np.r_[1, 2])

@@ -1,0 +1,118 @@
+"""The open tasks of lessons 07, 08 and 10 accept methods unlike the lessons' own."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+
+from autograder.checking.call import Outcome
+from autograder.checking.judge import mark
+from autograder.checking.plain import to_plain
+from autograder.exercises import find_task
+from autograder.exercises.growth_and_lead_time.order import FLEET_FOR
+from gpuplan import redundancy
+from gpuplan.plan.fleet import Plan
+from gpuplan.plan.schedule import make_schedule
+from gpuplan.readers.plans import lesson_inputs
+
+
+def cheapest_by_the_library(needed_nodes, days_between_failures, contracts, allowed_hours):
+    offers = []
+    for name, terms in contracts.items():
+        down = redundancy.down_share(days_between_failures, terms["repair_hours"])
+        spares = redundancy.spares_for_target(needed_nodes, down, 1 - allowed_hours / 8760)
+        offers.append(((needed_nodes + spares) * terms["usd_per_node"], name, spares))
+    _, name, spares = min(offers)
+    return name, needed_nodes + spares
+
+
+def week_by_a_hinge(weekly_peaks_rps):
+    weeks, logs = np.arange(len(weekly_peaks_rps)), np.log(weekly_peaks_rps)
+
+    def misfit(week):
+        terms = np.c_[np.ones(len(weeks)), weeks, np.maximum(weeks - week, 0)]
+        return np.linalg.lstsq(terms, logs, rcond=None)[1][0]
+
+    return min(weeks[2:-2], key=misfit)
+
+
+def week_where_the_end_lines_cross(weekly_peaks_rps):
+    weeks, logs = np.arange(len(weekly_peaks_rps)), np.log(weekly_peaks_rps)
+    slope, level = np.polyfit(weeks[:8], logs[:8], 1) - np.polyfit(weeks[-8:], logs[-8:], 1)
+    return round(-level / slope)
+
+
+def week_farthest_from_one_line(weekly_peaks_rps):
+    weeks, logs = np.arange(len(weekly_peaks_rps)), np.log(weekly_peaks_rps)
+    gaps = logs - np.polyval(np.polyfit(weeks, logs, 1), weeks)
+    bend = np.sign(gaps[0] + gaps[-1])
+    return int(np.argmin(bend * gaps))
+
+
+def order_with_30_day_months(fleet_for, peak_rps, growth_per_month, order_days, **given):
+    daily = (1 + growth_per_month) ** (1 / 30)
+    days = 30 * given["horizon_months"] + 7 * (given["lead_time_weeks"] + given["safety_weeks"])
+    fleet = fleet_for(peak_rps * daily ** max(order_days, 0), daily**days)
+    return max(fleet - given["nodes_in_service"] - given["nodes_on_order"], 0)
+
+
+def fleet_by_a_quantile(peaks_rps, growth_factors, capacities_rps, spares, allowed_chance):
+    needs = peaks_rps * growth_factors / capacities_rps
+    return np.ceil(np.quantile(needs, 1 - allowed_chance)) + spares
+
+
+def measurement_result_by_result(measurements, days_left, node_usd):
+    gains_usd = {"None": 0}
+    for name, each in measurements.items():
+        unmeasured = max(each["fleets"])
+        orders = each["fleets"] if each["days"] <= days_left else [unmeasured]
+        gains_usd[name] = np.mean([(unmeasured - n) * node_usd - each["usd"] for n in orders])
+    best = max(gains_usd, key=gains_usd.get)
+    return best, round(gains_usd[best])
+
+
+@pytest.mark.parametrize(
+    ("task_id", "method"),
+    [
+        ("redundancy.cheapest_fleet", cheapest_by_the_library),
+        ("growth_and_lead_time.week_of_change", week_by_a_hinge),
+        ("growth_and_lead_time.week_of_change", week_where_the_end_lines_cross),
+        ("growth_and_lead_time.week_of_change", week_farthest_from_one_line),
+        ("growth_and_lead_time.nodes_to_order", order_with_30_day_months),
+        ("sensitivity.fleet_for_risk", fleet_by_a_quantile),
+        ("sensitivity.best_measurement", measurement_result_by_result),
+    ],
+)
+def test_another_sound_method_earns_full_marks(task_id, method):
+    task = find_task(task_id)
+    for seed in range(5):
+        verdict = mark(
+            task,
+            lambda arguments: Outcome("returned", to_plain(method(**arguments))),
+            np.random.default_rng(seed),
+        )
+        assert verdict.points == task.points, (seed, verdict.feedback)
+
+
+@pytest.mark.parametrize("current_nodes", [16, 18, 21, 26])
+@pytest.mark.parametrize("horizon_months", [1, 3, 6])
+def test_the_order_is_the_one_that_the_plan_places(current_nodes, horizon_months):
+    inputs = lesson_inputs().varied(
+        today=date(2027, 1, 4),
+        current_nodes=current_nodes,
+        headroom=None,
+        horizon_months=horizon_months,
+    )
+    plan = Plan(inputs, 14)
+    nodes = find_task("growth_and_lead_time.nodes_to_order").answer(
+        fleet_for=FLEET_FOR.function,
+        peak_rps=130,
+        growth_per_month=0.08,
+        order_days=(plan.timeline.order_date - inputs.today).days,
+        horizon_months=horizon_months,
+        lead_time_weeks=12,
+        safety_weeks=3,
+        nodes_in_service=current_nodes,
+        nodes_on_order=0,
+    )
+    assert nodes == make_schedule(plan).first_order.nodes
