@@ -6,8 +6,8 @@
 #
 # You will find out how far each input can move the fleet, how likely their errors are to make it
 # too small, and why the input that moves it most need not be the one to measure. This lesson is
-# **exercise D**. It takes about 105 minutes, in three sittings, the last of them on a service of
-# your own. Allow up to 170 if Python or the subject is new to you.
+# **exercise D**. It takes about 110 minutes, in three sittings, the last of them on a service of
+# your own. Allow up to 175 if Python or the subject is new to you.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start

@@ -151,7 +151,7 @@ def swing_table(plan: Plan, names: Sequence[str]) -> Table:
 def curves(plan: Plan) -> Plot:
     """The fleet against two inputs: a staircase and a cliff."""
     figure = new_figure(
-        "The fleet follows the peak in steps, and soars under a tight ITL limit", 3.2
+        "The peak adds nodes in steps; a tight ITL limit adds them steeply", 3.2
     )
     panels = figure.subplots(1, 2, sharey=True)
     shown = (
@@ -250,7 +250,8 @@ def stakes(plan: Plan, ranges: Ranges) -> Plot:
     return Plot(
         figure,
         "formula and simulated, on assumed ranges",
-        "Dark bars move each input across its own range, and pale bars by ±50%.",
+        "Dark bars move each input across its own range, and pale bars by ±50%. Both are counted "
+        "before rounding, so the pale bars differ a little from the swings in whole nodes.",
         f"Bar chart of nodes at stake. {title}. From most to least: {', '.join(names)}.",
     )
 

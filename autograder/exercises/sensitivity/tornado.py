@@ -19,7 +19,7 @@ ALLOWED = {
 }
 
 
-def _draw_plan(rng: Generator) -> Inputs:
+def _any_plan(rng: Generator) -> Inputs:
     values = rng.uniform([200, 6, 0.7, 1.1], [900, 20, 0.85, 1.5]).round(2).tolist()
     planned = dict(zip(ALLOWED, values, strict=True))
 
@@ -40,6 +40,22 @@ def _draw_plan(rng: Generator) -> Inputs:
         "allowed": ALLOWED,
         "change": float(rng.choice([0.25, 0.4, 0.5])),
     }
+
+
+def _draw_plan(rng: Generator) -> Inputs:
+    """Redrawn until it does no harm to round a value to two decimals, or the peak to none."""
+    while True:
+        inputs = _any_plan(rng)
+        fleet = inputs["nodes_with"].function
+        ends = [
+            (name, float(np.clip(end, *ALLOWED[name])))
+            for name, value in inputs["planned"].items()
+            for end in _moved(value, inputs["change"])
+        ]
+        rounded = [(name, end, round(end, 2)) for name, end in ends]
+        rounded += [(name, end, round(end)) for name, end in ends if name == "Peak"]
+        if all(fleet(name, end) == fleet(name, near) for name, end, near in rounded):
+            return inputs
 
 
 def _moved(value: float, change: float) -> Sequence[float]:
