@@ -11,7 +11,7 @@ from autograder.checking.task import EdgeCase, Inputs, Mistake, Probe, Task
 from gpuplan.plan.sizing import size_fleet
 
 Pairs = Mapping[str, Sequence[float]]
-ALLOWED = {
+ALLOWED: Pairs = {
     "Peak": [0, math.inf],
     "Capacity": [0, math.inf],
     "Utilization": [0, 1],
@@ -48,7 +48,7 @@ def _draw_plan(rng: Generator) -> Inputs:
         inputs = _any_plan(rng)
         fleet = inputs["nodes_with"].function
         ends = [
-            (name, float(np.clip(end, *ALLOWED[name])))
+            (name, min(max(end, ALLOWED[name][0]), ALLOWED[name][1]))
             for name, value in inputs["planned"].items()
             for end in _moved(value, inputs["change"])
         ]
@@ -80,7 +80,10 @@ def _varying(
 
 def _clipping_nodes(nodes_with: Callable, allowed: Pairs, **given: Any) -> Pairs:
     fleets = _varying(clip=lambda value, *_: value)(nodes_with, allowed=allowed, **given)
-    return {name: np.clip(nodes, *allowed[name]).tolist() for name, nodes in fleets.items()}
+    return {
+        name: np.clip(nodes, allowed[name][0], allowed[name][1]).tolist()
+        for name, nodes in fleets.items()
+    }
 
 
 VARY = Task(
