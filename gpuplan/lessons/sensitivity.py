@@ -150,9 +150,7 @@ def swing_table(plan: Plan, names: Sequence[str]) -> Table:
 
 def curves(plan: Plan) -> Plot:
     """The fleet against two inputs: a staircase and a cliff."""
-    figure = new_figure(
-        "The peak adds nodes in steps; a tight ITL limit adds them steeply", 3.2
-    )
+    figure = new_figure("The peak adds nodes in steps; a tight ITL limit adds them steeply", 3.2)
     panels = figure.subplots(1, 2, sharey=True)
     shown = (
         ("Peak", "Peak (requests/s)", 131, colours.DEMAND),
