@@ -13,6 +13,7 @@ from tools.course.layout import SOLUTIONS, lesson_stems
 
 NEED_MORE = {
     "cross_check.my_checks",  # it works out a node's two speeds from the simulator's step times
+    "blank_page.my_order",  # it replays the order in the simulator
 }
 TASKS = {task_id: task for stem in lesson_stems() for task_id, task in tasks_of(stem).items()}
 
