@@ -254,7 +254,7 @@ check("unstable_means.changed_days")
 # the last prompt is 50,000, the mean leaps to 16,900 and the median stays at 400.
 #
 # So compare medians. Chance moves a median by a few percent and the fault moves it by 20%, so draw
-# the line halfway, at 10%. A mean of lengths that have been cut to a low limit works too.
+# the line halfway, at 10%. The mean of all but the few longest prompts works too.
 #
 # The plain mean fails in both directions. It accuses an ordinary day that had a huge prompt, and it
 # misses a faulty day if the usual day had one.
