@@ -70,7 +70,12 @@ def autoscale(wanted: ArrayLike, *, cold_start_steps: int, scale_down_steps: int
         )
     seen = _earlier(np.asarray(wanted), 1)[:, 0]
     paid = _earlier(seen, scale_down_steps).max(axis=1)
-    return Scaled(paid, _earlier(paid, cold_start_steps).min(axis=1))
+    return Scaled(paid, ready_nodes(paid, cold_start_steps))
+
+
+def ready_nodes(paid: Ints, cold_start_steps: int) -> Ints:
+    """The nodes that have been paid for, with no break, since a cold start ago."""
+    return _earlier(paid, cold_start_steps).min(axis=1)
 
 
 def _earlier(values: Ints, steps: int) -> Ints:
