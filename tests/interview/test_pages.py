@@ -19,11 +19,15 @@ from gpuplan.traffic.model import DAY_S, traffic_from_business
 ROOT = Path(__file__).parents[2]
 SHEET = (ROOT / "docs" / "formulas.md").read_text(encoding="utf-8")
 GLOSSARY = (ROOT / "docs" / "glossary.md").read_text(encoding="utf-8")
-LESSON = "\n".join(
-    line.removeprefix("#").strip()
-    for line in (ROOT / "solutions" / "13_interview.py").read_text(encoding="utf-8").splitlines()
-    if line.startswith("#")
-)
+
+
+def prose_of(stem):
+    lines = (ROOT / "solutions" / f"{stem}.py").read_text(encoding="utf-8").splitlines()
+    return "\n".join(line.removeprefix("#").strip() for line in lines if line.startswith("#"))
+
+
+LESSON = prose_of("13_interview")
+PART_TWO = prose_of("16_reasoning_and_agents") + prose_of("17_rent_or_reserve")
 
 
 def agrees(text, *values):
@@ -94,7 +98,11 @@ def test_the_rules_of_thumb_hold(phrase, values):
     assert phrase in SHEET and agrees(phrase, *values)
 
 
-@pytest.mark.parametrize(("text", "fewest"), [(SHEET, 21), (LESSON, 50)], ids=["sheet", "lesson"])
+@pytest.mark.parametrize(
+    ("text", "fewest"),
+    [(SHEET, 21), (LESSON, 50), (PART_TWO, 26)],
+    ids=["sheet", "lesson", "part two"],
+)
 def test_the_printed_arithmetic_is_right(text, fewest, equations):
     found = equations(text)
     assert len(found) >= fewest
@@ -119,8 +127,10 @@ def spoken_words(text):
 
 
 def test_each_short_answer_can_be_said_in_a_minute():
-    answers = re.findall(r"A 60-second answer</b></summary>(.+?)</details>", LESSON, re.DOTALL)
-    assert len(answers) == 7
+    answers = re.findall(
+        r"A 60-second answer</b></summary>(.+?)</details>", LESSON + PART_TWO, re.DOTALL
+    )
+    assert len(answers) == 7 + 4
     assert spoken_words("208 GPUs, 2.26 times, 97%") == 12
     assert max(map(spoken_words, answers)) <= 130  # an unhurried minute
 

@@ -2,13 +2,28 @@
 
 from collections.abc import Sequence
 
-from autograder.drill.bank import factors, nodes, plans, server, spec_sheet, traffic
+from autograder.drill.bank import (
+    factors,
+    nodes,
+    plans,
+    reasoning_and_agents,
+    rent_or_reserve,
+    server,
+    spec_sheet,
+    traffic,
+)
 from autograder.drill.question import Topic
 from gpuplan.errors import InputError
 
 # An exam that names no lessons draws on these by position, so a change here changes its papers.
 PART_ONE = (*traffic.TOPICS, *nodes.TOPICS, *factors.TOPICS, *plans.TOPICS)
-TOPICS = (*PART_ONE, *spec_sheet.TOPICS, *server.TOPICS)
+TOPICS = (
+    *PART_ONE,
+    *spec_sheet.TOPICS,
+    *server.TOPICS,
+    *reasoning_and_agents.TOPICS,
+    *rent_or_reserve.TOPICS,
+)
 
 
 def topics_of(lessons: Sequence[str]) -> list[Topic]:
