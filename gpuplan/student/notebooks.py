@@ -36,12 +36,14 @@ def is_answer(cell: Cell) -> bool:
     return bool(marks_of(cell).get("solution"))
 
 
-def lesson_files(folder: Path) -> list[Path]:
-    """The lessons of the course that `folder` belongs to, in order.
+def is_assignment(folder: Path) -> bool:
+    """nbgrader's Assignment List gives each lesson a folder of its own name, side by side."""
+    return (folder / f"{folder.name}.ipynb").exists()
 
-    nbgrader's Assignment List gives each lesson a folder of its own name, side by side.
-    """
-    if (folder / f"{folder.name}.ipynb").exists():
+
+def lesson_files(folder: Path) -> list[Path]:
+    """The lessons of the course that `folder` belongs to, in order."""
+    if is_assignment(folder):
         paths = [path for path in folder.parent.glob("*/*.ipynb") if path.stem == path.parent.name]
     else:
         paths = list(folder.glob("*.ipynb"))

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from gpuplan.files import write_whole
 from gpuplan.resources import curriculum_notebooks
 from gpuplan.student.editions import current_edition
-from gpuplan.student.notebooks import lesson_files
+from gpuplan.student.notebooks import is_assignment, lesson_files
 from gpuplan.student.progress import Progress, course_progress, score_text, written_text
 
 PAGE = "progress.md"
@@ -41,7 +41,9 @@ def progress_markdown(folder: Path) -> str:
     lessons = course_progress(folder)
     items = [item for lesson in lessons for item in lesson.items]
     blocks = ["# Your progress", _where_you_stopped(lessons, folder)]
-    if due := outdated(lessons):
+    if (due := outdated(lessons)) and not is_assignment(
+        folder
+    ):  # that is the instructor's to issue
         blocks.append(
             f"**An update is due** for {len(due)} of your lessons. Close them, open File > New > "
             "Terminal, and run `gpuplan init . --update`. It carries your work over."

@@ -163,7 +163,7 @@ def test_checks_the_score_and_progress_and_a_restart_of_the_server(lab):
     row = lab.shown.locator("tr", has_text="90 · A sample")
     expect(row).to_contain_text("1 of 1 point")
     lab.tab(SAMPLE)
-    lab.shown.get_by_text("replace this line").first.dblclick()
+    lab.shown.locator("em", has_text="replace this line").dblclick()
     lab.page.keyboard.type("Four.")
     with lab.saving("Four."):
         lab.page.keyboard.press("ControlOrMeta+Enter")
@@ -193,7 +193,7 @@ def test_checks_the_score_and_progress_and_a_restart_of_the_server(lab):
 def test_what_is_typed_into_a_written_answer_is_kept_and_prices_stay_prices(lab, clicks):
     lab.open(f"{SAMPLE}.ipynb")
     expect(lab.shown.locator("mjx-container")).to_have_count(1)  # the appendix's formula
-    lab.shown.get_by_text("replace this line").first.click(click_count=clicks)
+    lab.shown.locator("em", has_text="replace this line").click(click_count=clicks)
     lab.page.keyboard.type(PRICES)
     with lab.saving(PRICES):
         lab.page.keyboard.press("ControlOrMeta+Enter")
