@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -60,11 +61,11 @@ class Lab:
             self.page.keyboard.insert_text(new_source)
         self.page.keyboard.press("ControlOrMeta+Enter")
 
-    def saving(self, text):
-        """Ends once the server has stored a notebook that holds this text."""
-        return self.page.expect_response(
-            lambda said: said.request.method == "PUT" and text in said.request.post_data
-        )
+    def wait_for_file(self, name, text):
+        path, deadline = self.server.folder / name, time.monotonic() + PATIENCE_MS / 1000
+        while text not in path.read_text(encoding="utf-8"):
+            assert time.monotonic() < deadline, f"{name} never held {text}"
+            self.page.wait_for_timeout(200)
 
     def follow(self, link):
         self.shown.get_by_role("link", name=link).first.click()
@@ -165,8 +166,8 @@ def test_checks_the_score_and_progress_and_a_restart_of_the_server(lab):
     lab.tab(SAMPLE)
     lab.shown.locator("em", has_text="replace this line").dblclick()
     lab.page.keyboard.type("Four.")
-    with lab.saving("Four."):
-        lab.page.keyboard.press("ControlOrMeta+Enter")
+    lab.page.keyboard.press("ControlOrMeta+Enter")
+    lab.wait_for_file(f"{SAMPLE}.ipynb", "Four.")
     lab.run("show_lesson_score(")
     expect(score).to_contain_text("1 of 1 point")
     expect(score).not_to_contain_text("a price")
@@ -195,8 +196,8 @@ def test_what_is_typed_into_a_written_answer_is_kept_and_prices_stay_prices(lab,
     expect(lab.shown.locator("mjx-container")).to_have_count(1)  # the appendix's formula
     lab.shown.locator("em", has_text="replace this line").click(click_count=clicks)
     lab.page.keyboard.type(PRICES)
-    with lab.saving(PRICES):
-        lab.page.keyboard.press("ControlOrMeta+Enter")
+    lab.page.keyboard.press("ControlOrMeta+Enter")
+    lab.wait_for_file(f"{SAMPLE}.ipynb", PRICES)
     expect(lab.shown.locator(".jp-RenderedMarkdown", has_text="Your answer")).to_contain_text(
         PRICES
     )
@@ -220,16 +221,16 @@ def test_an_id_is_typed_once_and_a_page_that_is_written_again_opens_fresh(lab):
     lab.tab(SAMPLE)
     lab.run("recall_student_id", 'STUDENT_ID = "ada7"')
     lab.run("write_text")
-    expect(lab.cell("write_text").locator(".jp-InputPrompt")).to_have_text("[11]:")
-    with lab.saving("ada7"):
-        lab.page.keyboard.press("ControlOrMeta+s")
+    lab.wait_for_file("my_plan.html", "ada7")
     lab.follow("The plan")
     expect(plan).to_have_text("Planned for ada7")
 
+    lab.wait_for_file(f"{SAMPLE}.ipynb", "ada7")
+    (lab.server.folder / "my_plan.html").unlink()
     lab.open(f"{SECOND}.ipynb")
-    with lab.saving('STUDENT_ID = \\"ada7\\"'):  # a notebook is handed in alone
-        lab.run_all()
+    lab.run_all()
     expect(lab.output("recall_student_id")).to_contain_text("has been copied")
+    lab.wait_for_file(f"{SECOND}.ipynb", r"STUDENT_ID = \"ada7\"")  # it is handed in alone
     assert "ada7" in (lab.server.folder / "my_plan.html").read_text()
 
 

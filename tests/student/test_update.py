@@ -93,7 +93,8 @@ def test_the_grader_gives_the_old_tasks_the_same_marks(folder, solved_in_the_fir
     records = {(result.student.id, result.stem): result for result in results}
     for stem in RELEASED:
         before, after = records["before", stem], records["after", stem]
-        assert after.lesson == course_lessons()[stem] != before.lesson
+        assert after.lesson == course_lessons()[stem]
+        assert before.lesson.items == past_editions(stem)[-1].items
         assert after.record.student_id == before.record.student_id
         old = {task.name: before.record.marks[task.name].points for task in before.lesson.tasks}
         assert {name: after.record.marks[name].points for name in old} == old
