@@ -65,7 +65,8 @@ def _what_is_unwritten(error: NotImplementedError) -> str:
     name = traceback.extract_tb(error.__traceback__)[-1].name
     if name == "<module>":
         return "Write your answer in this cell, in place of `raise NotImplementedError`."
-    return f"This cell needs `{name}`, which is not written yet. Write it, run its cell, then this."
+    advice = "Write it and run its cell, then run this one again."
+    return f"This cell needs `{name}`, which is not written yet. {advice}"
 
 
 def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str], str]:

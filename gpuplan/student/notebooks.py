@@ -51,8 +51,10 @@ def lesson_files(folder: Path) -> list[Path]:
 
 
 def _whole(cell: Cell) -> Cell:
+    if cell["cell_type"] not in ("code", "markdown", "raw"):
+        raise ValueError("an unknown type of cell")
     metadata = dict(cell.get("metadata", {}))
     if "nbgrader" in metadata:
         metadata["nbgrader"] = dict(metadata["nbgrader"])
     source = "".join(cell["source"]).replace("\r\n", "\n")
-    return cell | {"cell_type": cell["cell_type"].lower(), "source": source, "metadata": metadata}
+    return cell | {"source": source, "metadata": metadata}
