@@ -51,12 +51,12 @@ def sliders(alpha: float, floor: float) -> Sliders:
     return Sliders(
         _frame,
         x=Scale("Token budget", 100, 20_000, log=True),
-        y=Scale("p95 latency (ms)", 5, 20_000, log=True),
+        y=Scale("p95 latency (ms)", 5, 100_000, log=True),
         alpha=alpha,
         floor=floor,
         choices=[Choice("cache_tokens", "KV cache (tokens)", (32_000, 64_000, 409_600), 409_600)],
         source="simulated",
-        caption=f"Our H100 at {RATE_RPS} requests/s, on the course's fast simulator with your five "
+        caption=f"Our H100 at {RATE_RPS} requests/s, on the course's fast simulator with your "
         f"rules. One seed, {REQUESTS:,} requests. The mean moves with α and the floor, and prompts "
         f"are cut at {CONTEXT_LIMIT_TOKENS:,} tokens.",
     )
@@ -67,11 +67,11 @@ def _frame(alpha: float, floor: float, cache_tokens: int) -> Frame:
     budget, ttft_ms = BUDGETS[found.chosen], found.ttft_ms[found.chosen]
     overloaded = " Requests are queueing for seconds, so this node needs fewer of them."
     return Frame(
-        f"With stalls held to {STALL_LIMIT_MS} ms, the best p95 TTFT is {ttft_ms:,.0f} ms, at a "
+        f"With p95 stalls within {STALL_LIMIT_MS} ms, the best p95 TTFT is {ttft_ms:,.0f} ms, at a "
         f"budget of {budget:,}",
         [
             Level(STALL_LIMIT_MS, "Limit on stalls"),
-            Line(BUDGETS, found.ttft_ms, "TTFT", colours.PROMPT, label_at=0),
+            Line(BUDGETS, found.ttft_ms, "TTFT", colours.PROMPT, label_at=1),
             Line(BUDGETS, found.stall_ms, "Stall", colours.OUTPUT, dashed=True, label_at=0.15),
             Point(budget, ttft_ms, "Best", colours.PROMPT),
         ],

@@ -90,8 +90,8 @@ def sliders(alpha: float, floor: float) -> Sliders:
         ],
         source="formula",
         caption="Bounds, which no real server reaches. Each user holds the mean prompt and "
-        f"{LESSON_OUTPUTS.mean:.0f} tokens of output, in bf16. The mean moves with α and the "
-        f"floor, and prompts are cut at {CONTEXT_LIMIT_TOKENS:,} tokens.",
+        f"{LESSON_OUTPUTS.mean:.0f} tokens of output, in a bf16 cache. The mean moves with "
+        f"α and the floor, and prompts are cut at {CONTEXT_LIMIT_TOKENS:,} tokens.",
     )
 
 
