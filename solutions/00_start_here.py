@@ -97,9 +97,9 @@ check("start_here.nodes_for_peak")
 # adding 1 is nearly right, but it buys a node too many when the division comes out exactly.
 
 # %% [markdown]
-# Checks and hints cost nothing, so use them as often as you like. In a notebook, run a function's
-# cell again after you change it, and then run its check. The number under the feedback is your
-# points.
+# Checks and hints cost nothing, so use them as often as you like. After the third hint you can ask
+# for a worked solution. In a notebook, run a function's cell again after you change it, and then
+# run its check. The number under the feedback is your points.
 #
 # ## The whole plan
 #
@@ -220,9 +220,17 @@ show.sliders(alpha, floor)
 #
 # ## Where to go next
 #
-# The other lessons take one to two hours each, the longer ones in sittings, and the core path comes
-# to about 13 hours. No lesson needs an earlier answer, a network or a GPU. The letters mark the
-# exercises set in PidokuInfra's lesson.
+# Each of the other lessons takes about two hours, in sittings of about 40 minutes. None needs an
+# earlier answer, a network or a GPU. Choose the route that fits you.
+#
+# - **If you have never seen an LLM server**, meet the machine before you plan for it. Take the
+#   first sitting of lesson 14, and the first two of lesson 15. Then follow the core path.
+# - **If you have a fleet to plan**, go to lesson 03 and follow the core path, which comes to about
+#   18 hours with this lesson.
+# - **If you have an interview coming**, take lessons 04, 14 and 16, and then rehearse with 13.
+#
+# **Part one, Plan a fleet**, goes from a log of requests to an order. The letters mark the six
+# exercises that PidokuInfra's lesson sets.
 #
 # | Lesson | The question | Path |
 # |:--|:--|:--|
@@ -240,7 +248,16 @@ show.sliders(alpha, floor)
 # | [12 Cross-check](12_cross_check.ipynb) | Is the plan right? | core, exercise F |
 # | [13 Interview](13_interview.ipynb) | Can you say it in five minutes? | practice |
 #
-# If you are short of time, go straight to lesson 03 and follow the core path.
+# **Part two, Know the machine**, starts from a model and a GPU, with no load test to lean on. It
+# comes to about 10 hours.
+#
+# | Lesson | The question |
+# |:--|:--|
+# | [14 Spec sheet](14_spec_sheet.ipynb) | Will it fit, and how fast can it go? |
+# | [15 Build a server](15_build_a_server.ipynb) | What happens inside a node? |
+# | [16 Reasoning and agents](16_reasoning_and_agents.ipynb) | What if outputs are long? |
+# | [17 Rent or reserve](17_rent_or_reserve.ipynb) | What should a token cost? |
+# | [18 Blank page](18_blank_page.ipynb) | Can you do it all unprompted? |
 
 # %% tags=["held"]
 tries("drag α down to 1.2", alpha=1.2)

@@ -11,11 +11,18 @@ from tools.book.markup import markdown_html
 from tools.course import tables
 
 TABLES = "regenerated-tables"
-LESSONS, OTHER_PAGES = "Lessons", "More"
+LESSONS, OTHER_PAGES = "Part one: plan a fleet", "More"
 # A lesson that is not named here goes under LESSONS, and a page of docs/ under OTHER_PAGES.
 PARTS = {
     "": ("index", "students"),
     LESSONS: (),
+    "Part two: know the machine": (
+        "14_spec_sheet",
+        "15_build_a_server",
+        "16_reasoning_and_agents",
+        "17_rent_or_reserve",
+        "18_blank_page",
+    ),
     "Interview practice": ("13_interview", "drill", "formulas", "glossary"),
     "The sources, checked": (TABLES, "corrections"),
     "Plan your own fleet": (
