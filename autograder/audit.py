@@ -157,7 +157,7 @@ def draw_page(rng: Generator, fault: str | None) -> Page:
 
 
 def _one_of(rng: Generator, options: Sequence[Option]) -> Option:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def _whole(rng: Generator, low: int, high: int) -> int:

@@ -179,7 +179,8 @@ def _longer_phase(**node: Any) -> Figures:
 
 
 def _at_speeds(node: dict[str, Any], prefill: float, decode: float) -> Figures:
-    return _work(**node | {"prefill_tokens_per_s": prefill, "decode_tokens_per_s": decode})
+    speeds: dict[str, Any] = {"prefill_tokens_per_s": prefill, "decode_tokens_per_s": decode}
+    return _work(**node | speeds)
 
 
 def _both_speeds(node: dict[str, Any]) -> float:
