@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from autograder.checking.task import EdgeCase, Inputs, Mistake, Task
+from autograder.checking.task import EdgeCase, Inputs, Library, Mistake, Task
 from gpuplan.simulator import toy_cache
 from gpuplan.simulator.toy_cache import cached_pieces
 
-LIBRARY = [
+LIBRARY: Library = [
     *(toy_cache.cached_pieces, toy_cache.LruCache.serve),
     *(toy_cache.cache_hits, toy_cache.soonest_node),
 ]

@@ -27,7 +27,7 @@ def _draw_node(rng: Generator) -> Inputs:
 
 
 def _prices(
-    gpus: int,
+    gpus: float,
     usd_per_gpu_hour: float,
     prompt_tokens: float,
     prefill_ms: float,

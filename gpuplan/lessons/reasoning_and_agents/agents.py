@@ -54,7 +54,7 @@ def toy_turns(turns_per_s: float) -> ToyTurns:
 
 def hit_rates(needed_pieces: float) -> Plot:
     prompts = toy_turns(1).prompts
-    sizes = np.arange(10, 351, 20)
+    sizes = range(10, 351, 20)
     rates = [sum(cache_hits(prompts, size)) / sum(map(len, prompts)) for size in sizes]
     figure, axes = new_axes(
         "The cache pays only if it can keep a session until its next turn",

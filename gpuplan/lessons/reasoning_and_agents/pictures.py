@@ -15,7 +15,7 @@ BATCH, CONTEXT_TOKENS, NEW_PROMPT_TOKENS = 60, 1200, 2000
 def three_kinds() -> Plot:
     prompt, output = chat().prompts.mean, chat().outputs.mean
     added = AGENT.results.mean + AGENT.output_tokens
-    rows = {"Chat": (0, prompt, output), "Reasoning": (0, prompt, 10 * output)}
+    rows = {"Chat": (0.0, prompt, output), "Reasoning": (0.0, prompt, 10 * output)}
     for turn in range(3):
         repeated = AGENT.system_tokens + turn * added
         rows[f"Agent, turn {turn + 1}"] = (repeated, added, AGENT.output_tokens)

@@ -110,10 +110,11 @@ def bills(needed: Ints) -> Plot:
 
 def _draw_day(axes: Axes, run: Run) -> None:
     needed, asked, ready = (nodes[TUESDAY] for nodes in (run.needed, run.asked, run.ready))
-    post = {"drawstyle": "steps-post"}
-    axes.plot(HOURS, needed, color=colours.DEMAND, label="needed", **post)
-    axes.plot(HOURS, asked, ":", color=colours.REFERENCE, lw=1.5, label="paid for", **post)
-    axes.plot(HOURS, ready, color=colours.FLEET, label="ready", **post)
+    axes.plot(HOURS, needed, color=colours.DEMAND, label="needed", drawstyle="steps-post")
+    axes.plot(
+        HOURS, asked, ":", color=colours.REFERENCE, lw=1.5, label="paid for", drawstyle="steps-post"
+    )
+    axes.plot(HOURS, ready, color=colours.FLEET, label="ready", drawstyle="steps-post")
     short = np.maximum(needed, ready)
     axes.fill_between(
         HOURS, ready, short, step="post", color=colours.LIMIT, alpha=0.5, lw=0, label="too few"
