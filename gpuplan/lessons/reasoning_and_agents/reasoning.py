@@ -92,7 +92,8 @@ def sliders(alpha: float, floor: float) -> Sliders:
         floor=floor,
         choices=[Choice("cache", "Cache (times our node's)", CACHE_TIMES, 1)],
         source="formula, on estimated step times",
-        caption="The node runs the largest batch that fits and keeps ITL within 50 ms. Capacity is "
+        caption="The dashed line has a cache of any size, but must still read it in every step. "
+        "The node runs as many requests as fit and keep ITL within 50 ms. Capacity is "
         "lower, since this leaves out queues. The mean prompt moves with α and the floor, and "
         f"prompts are cut at {CONTEXT_LIMIT_TOKENS:,} tokens.",
     )
@@ -102,8 +103,8 @@ def _frame(alpha: float, floor: float, cache: float) -> Frame:
     real, ample, from_tokens = ceilings(alpha, floor, cache)
     outputs = OUTPUT_TIMES * chat().outputs.mean
     marks: list[Mark] = [
-        Line(outputs, ample, "ample memory", colours.REFERENCE, dashed=True, label_at=0.85),
-        Line(outputs, real, "this cache", colours.FLEET, label_at=0.6),
+        Line(outputs, ample, colour=colours.REFERENCE, dashed=True),
+        Line(outputs, real, "this cache", colours.FLEET, label_at=0.15),
     ]
     if from_tokens is None:
         title = "With this cache, the ITL is the limit before memory is"
@@ -116,6 +117,7 @@ def _frame(alpha: float, floor: float, cache: float) -> Frame:
     return Frame(
         title,
         marks,
-        f"The mean prompt is {slider_prompts(alpha, floor).mean:,.0f} tokens. Outputs ten times "
-        f"chat's cut the rate from {chatting:.2g} to {reasoning:.2g} requests/s.",
+        f"The mean prompt is {slider_prompts(alpha, floor).mean:,.0f} tokens. Making chat's "
+        f"outputs ten times as long cuts the rate from {chatting:.2g} to {reasoning:.2g} "
+        "requests/s.",
     )
