@@ -13,7 +13,7 @@ import pytest
 from autograder.checking import explain, small
 from autograder.checking.call import call_answer
 from autograder.checking.judge import mark
-from autograder.checking.slips import BRACKETS, EARLY_RETURN, OVERWRITTEN, SWAPPED
+from autograder.checking.slips import BRACKETS, EARLY_RETURN, OPERATOR, OVERWRITTEN, SWAPPED
 from autograder.checking.task import Probe, Task
 from autograder.checking.variants import variant_of
 
@@ -70,6 +70,9 @@ def time_enough(monkeypatch):
         ("np.percentile(a, [b, c, 2])", "np.percentile([b, c, 2], a)", SWAPPED),
         ("c * b / a", "c * a / b", SWAPPED),
         ("a * (c - 1)", "a * (1 - c)", SWAPPED),
+        ("a / (1 + c)", "a / (1 - c)", OPERATOR),
+        ("a / (b * 2)", "a / b**2", OPERATOR),
+        ("a // b", "a / b", OPERATOR),
     ],
 )
 def test_a_slip_in_a_formula_is_named_and_not_corrected(wrong, right, slip):

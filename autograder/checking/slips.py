@@ -20,9 +20,19 @@ from autograder.checking.variants import (
 
 BRACKETS, SWAPPED = "misplaced brackets", "swapped arguments"
 EARLY_RETURN, OVERWRITTEN = "return inside a loop", "overwritten input"
+OPERATOR = "wrong operator"
 MAX_QUOTED_CHARACTERS = 200
 MAX_FUNCTIONS = MAX_PARAMETERS = 20  # past these, even listing the repairs takes too long
 ORDERED = (ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
+# Each operator as it is written, with those that it is typed in place of.
+MISTYPED: dict[type, tuple[str, list[ast.operator]]] = {
+    ast.Add: ("+", [ast.Sub(), ast.Mult()]),
+    ast.Sub: ("-", [ast.Add(), ast.Div()]),
+    ast.Mult: ("*", [ast.Div(), ast.Add(), ast.Pow(), ast.FloorDiv()]),
+    ast.Div: ("/", [ast.Mult(), ast.FloorDiv()]),
+    ast.FloorDiv: ("//", [ast.Div()]),
+    ast.Mod: ("%", [ast.FloorDiv()]),
+}
 LOOPS = (ast.For, ast.While)
 IN_PLACE = frozenset(
     {"append", "clear", "extend", "fill", "insert", "partition", "pop", "remove", "reverse"}
@@ -56,6 +66,7 @@ def repairs(definitions: Sequence[Definition], budget_s: float) -> Iterator[Repa
         _call_brackets,
         _swapped_terms,
         _swapped_parameters,
+        _wrong_operators,
         _groupings_with_calls,
         partial(_groupings, edits=2),
     ):
@@ -136,6 +147,15 @@ def _swapped_parameters(function: ast.FunctionDef) -> Iterator[Attempt]:
                 for name in names
             }
             yield SWAPPED, message, min(uses[0][0], uses[1][0], key=_position), changes
+
+
+def _wrong_operators(function: ast.FunctionDef) -> Iterator[Attempt]:
+    for node in body_nodes(function):
+        if isinstance(node, ast.BinOp) and type(node.op) in MISTYPED:
+            symbol, others = MISTYPED[type(node.op)]
+            message = f"A `{symbol}` in {{line}} should be another operator. Check what it does."
+            for other in others:
+                yield OPERATOR, message, node, {node: ast.BinOp(node.left, other, node.right)}
 
 
 def _early_returns(function: ast.FunctionDef) -> Iterator[Attempt]:
