@@ -1,5 +1,6 @@
 """The checks that `make check` runs on lessons can fail, and `gpuplan init` loses nothing."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -15,8 +16,9 @@ from gpuplan.widgets.tables import Table, beside_published
 from tools.course import faults
 from tools.course.cells import checked_task_id
 from tools.course.generate import blank_notebook, curriculum_text, solved_notebook
+from tools.course.layout import lesson_stems
 from tools.course.tables import write_tables
-from tools.course.times import estimated_minutes
+from tools.course.times import estimated_minutes, stated_minutes
 from tools.course.witness import RECORD_MIME
 
 LESSON = "00_start_here"
@@ -199,3 +201,13 @@ def test_init_adds_what_is_missing_and_overwrites_nothing(tmp_path):
     assert mine.read_text() == "my answers"
     for lesson in curriculum_notebooks()[1:]:
         assert (folder / lesson.name).read_bytes() == lesson.read_bytes()
+
+
+def test_lesson_00_adds_up_the_times_that_the_lessons_state():
+    minutes = {stem[:2]: stated_minutes(solved_notebook(stem)) for stem in lesson_stems()}
+    text = " ".join(" ".join(c.source for c in solved_notebook("00_start_here").cells).split())
+    core = ["00", *re.findall(r"\| \[(\d\d) [^|]+\|[^|]+\| core", text)]
+    part_two = [number for number in minutes if number >= "14"]
+    stated_hours = map(int, re.findall(r"comes to about (\d+) hours", text))
+    for hours, numbers in zip(stated_hours, (core, part_two), strict=True):
+        assert sum(minutes[number] for number in numbers) / 60 == pytest.approx(hours, abs=1)

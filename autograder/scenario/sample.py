@@ -6,7 +6,7 @@ from autograder.scenario.document import case_from
 from autograder.scenario.drawing import next_year_for
 from gpuplan.plan.decision import decide
 from gpuplan.report.document import write_up
-from gpuplan.widgets.folded_plan import FoldedPlan
+from gpuplan.report.folded import FoldedPlan
 
 SAMPLE_ID = "sample"
 # Lesson 09 discusses these. The utilization and the triggers are weak on purpose.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -32,6 +33,40 @@ def page(chromium):
     """A tab of a desktop's size, with nothing remembered from another test."""
     with chromium.new_context(viewport={"width": 1280, "height": 900}) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def work_the_node():
+    """Steps, plays and pauses an animated node, wherever it is shown."""
+
+    def work(figure):
+        def press(name):
+            figure.get_by_role("button", name=name).click()
+
+        def drawn():
+            return figure.locator("[data-first]:visible").evaluate_all(
+                "layers => layers.map(layer => layer.innerHTML).join()"
+            )
+
+        sentence, place = figure.locator("node-player p"), figure.get_by_role("slider")
+        expect(sentence).to_contain_text("Step 1 of")
+        expect(figure.locator(".node-still")).to_be_hidden()
+        first = drawn()
+        press("Step")
+        expect(sentence).to_contain_text("Step 2 of")
+        assert drawn() != first
+        press("Back")
+        assert drawn() == first
+        place.press("ArrowRight")
+        expect(sentence).to_contain_text("Step 2 of")
+        press("Play")
+        expect(sentence).not_to_contain_text(re.compile("Step [123] of"))
+        press("Pause")
+        paused = place.input_value()
+        figure.page.wait_for_timeout(1500)  # longer than an ordinary step is shown for
+        assert place.input_value() == paused
+
+    return work
 
 
 class Server:

@@ -102,7 +102,7 @@ def test_a_slider_shows_the_figures_that_the_library_computes(page):
 
     expected = start_here.sliders(1.52, 304).view(alpha=0.8, floor=1024)
     visit(page, "00_start_here")
-    alpha, floor = page.get_by_role("slider").all()
+    alpha, floor = page.locator(".sliders").get_by_role("slider").all()
     alpha.click(position={"x": 2, "y": 12})
     floor.press("End")
     expect(page.locator(".sliders output")).to_have_text(["0.8", "1,024"])
@@ -123,6 +123,16 @@ def test_a_result_stays_folded_until_it_is_asked_for(page):
     expect(result).to_be_hidden()
     page.get_by_text("Predict first").click()
     expect(result).to_be_visible()
+
+
+def test_the_animated_node_plays_and_prints_as_a_still(page, work_the_node):
+    visit(page, "00_start_here")
+    figure = page.locator(".node-view")
+    work_the_node(figure)
+    assert page.url.endswith("00_start_here.html"), "an arrow key turned the page"
+    page.emulate_media(media="print")
+    expect(figure.locator("node-player")).to_be_hidden()
+    expect(figure.locator(".node-still img")).to_be_visible()
 
 
 def test_search_finds_a_lesson(page):

@@ -261,6 +261,16 @@ def test_sliders_follow_the_mouse_and_the_keyboard_even_in_a_narrow_window(lab):
     expect(note).to_have_text("α 3, floor 1016")
 
 
+def test_the_animated_node_plays_and_still_does_when_the_lesson_is_reopened(lab, work_the_node):
+    lab.open(f"{SAMPLE}.ipynb")
+    lab.run("write_text", "from gpuplan.lessons import start_here\nstart_here.one_node()")
+    work_the_node(lab.shown.locator(".node-view"))
+    lab.wait_for_file(f"{SAMPLE}.ipynb", "node-player")
+    lab.page.set_viewport_size({"width": 700, "height": 2600})
+    lab.open(f"{SAMPLE}.ipynb")
+    work_the_node(lab.shown.locator(".node-view"))
+
+
 def test_a_fast_drag_builds_no_backlog(lab):
     """Each redraw is made far slower than the hand, so a queue of them would be plain to see."""
     lab.open(f"{SAMPLE}.ipynb")

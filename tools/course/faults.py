@@ -91,8 +91,6 @@ def content_faults(solved: NotebookNode) -> Iterator[str]:
 
 def form_faults(stem: str, solved: NotebookNode) -> Iterator[str]:
     """Each answer is worked, the tasks follow a figure and need thought, and the time is honest."""
-    if not any(has_tag(cell, "worked") for cell in solved.cells):
-        return  # the switch: a lesson is held to this form once it has a worked solution
     yield from _worked_faults(solved.cells)
     yield from _task_order_faults(solved.cells)
     if not stem.startswith(UNTIMED):
