@@ -95,7 +95,8 @@ def _counted(name: str, probe: Probe) -> Callable[..., Any]:
         calls += 1
         if calls > probe.max_calls:
             limit = f"It called {name} more than {probe.max_calls} times, which is the limit."
-            raise Refused(f"{limit} {probe.advice}".rstrip())
+            advice = probe.advice(*args, **kwargs) if callable(probe.advice) else probe.advice
+            raise Refused(f"{limit} {advice}".rstrip())
         watcher = sys.getprofile()
         sys.setprofile(None)  # the probe may use the library, though the student may not
         try:

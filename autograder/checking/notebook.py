@@ -73,7 +73,8 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
     # Imported here so that `autograder --help` does not wait for NumPy.
     import numpy as np
 
-    from autograder.checking.call import call_answer
+    from autograder.checking.call import Outcome, call_answer
+    from autograder.checking.endless import line_limit
     from autograder.checking.explain import explained
     from autograder.checking.judge import mark
     from autograder.exercises import find_task
@@ -82,12 +83,12 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
     function = namespace.get(task.name)
     if not callable(function):
         return 0.0, [f"`{task.name}` is not a function yet. Run the cell that defines it."], WAITING
-    verdict = mark(
-        task,
-        lambda arguments: call_answer(function, arguments, task.library),
-        np.random.default_rng(),
-        str(namespace.get("STUDENT_ID", "")),
-    )
+
+    def call(arguments: Mapping[str, Any]) -> Outcome:
+        with line_limit(function, task.max_lines):
+            return call_answer(function, arguments, task.library)
+
+    verdict = mark(task, call, np.random.default_rng(), str(namespace.get("STUDENT_ID", "")))
     LAST_CHECKS[task_id] = LastCheck(function, verdict.points, verdict.answered)
     if not verdict.answered:
         advice = "Replace its `raise NotImplementedError` line, then run its cell and this one."

@@ -61,8 +61,8 @@ def repairs(definitions: Sequence[Definition], budget_s: float) -> Iterator[Repa
     for attempts in (
         _early_returns,
         _overwritten_inputs,
-        partial(_groupings, edits=1),
         _swapped_in_calls,
+        partial(_groupings, edits=1),
         _call_brackets,
         _swapped_terms,
         _swapped_parameters,

@@ -41,7 +41,8 @@ class Probe:
 
     function: Callable[..., Any]
     max_calls: int
-    advice: str = ""  # for an answer that reaches the limit
+    # For an answer that reaches the limit. A function is given the arguments of its last call.
+    advice: str | Callable[..., str] = ""
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,7 @@ class Task:
     draws: int = 8
     hidden: Sequence[str] = field(default=())  # inputs that the student's function is not given
     personal: bool = False
+    max_lines: int | None = None  # after which a notebook's check takes an answer to be stuck
 
     def draw_inputs(self, rng: Generator, student_id: str) -> Inputs:
         return self.draw(rng, student_id) if self.personal else self.draw(rng)
