@@ -13,7 +13,14 @@ import pytest
 from autograder.checking import explain, small
 from autograder.checking.call import call_answer
 from autograder.checking.judge import mark
-from autograder.checking.slips import BRACKETS, EARLY_RETURN, OPERATOR, OVERWRITTEN, SWAPPED
+from autograder.checking.slips import (
+    BRACKETS,
+    EARLY_RETURN,
+    OFF_BY_ONE,
+    OPERATOR,
+    OVERWRITTEN,
+    SWAPPED,
+)
 from autograder.checking.task import Probe, Task
 from autograder.checking.variants import variant_of
 
@@ -73,6 +80,8 @@ def time_enough(monkeypatch):
         ("a / (1 + c)", "a / (1 - c)", OPERATOR),
         ("a / (b * 2)", "a / b**2", OPERATOR),
         ("a // b", "a / b", OPERATOR),
+        ("(a + 1) * b", "a * b", OFF_BY_ONE),
+        ("a * (b - 1)", "a * b", OFF_BY_ONE),
     ],
 )
 def test_a_slip_in_a_formula_is_named_and_not_corrected(wrong, right, slip):

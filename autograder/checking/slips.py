@@ -20,7 +20,7 @@ from autograder.checking.variants import (
 
 BRACKETS, SWAPPED = "misplaced brackets", "swapped arguments"
 EARLY_RETURN, OVERWRITTEN = "return inside a loop", "overwritten input"
-OPERATOR = "wrong operator"
+OPERATOR, OFF_BY_ONE = "wrong operator", "off by one"
 MAX_QUOTED_CHARACTERS = 200
 MAX_FUNCTIONS = MAX_PARAMETERS = 20  # past these, even listing the repairs takes too long
 ORDERED = (ast.Sub, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
@@ -66,6 +66,7 @@ def repairs(definitions: Sequence[Definition], budget_s: float) -> Iterator[Repa
         _call_brackets,
         _swapped_terms,
         _swapped_parameters,
+        _stray_ones,
         _wrong_operators,
         _groupings_with_calls,
         partial(_groupings, edits=2),
@@ -147,6 +148,16 @@ def _swapped_parameters(function: ast.FunctionDef) -> Iterator[Attempt]:
                 for name in names
             }
             yield SWAPPED, message, min(uses[0][0], uses[1][0], key=_position), changes
+
+
+def _stray_ones(function: ast.FunctionDef) -> Iterator[Attempt]:
+    """Tried before the operators, since `n * 1` would mend `n + 1` too, under the wrong name."""
+    for node in body_nodes(function):
+        match node:
+            case ast.BinOp(op=ast.Add() | ast.Sub(), right=ast.Constant(value=1)):
+                symbol = MISTYPED[type(node.op)][0]
+                message = f"A `{symbol} 1` in {{line}} puts you off by one. Try a small case."
+                yield OFF_BY_ONE, message, node, {node: node.left}
 
 
 def _wrong_operators(function: ast.FunctionDef) -> Iterator[Attempt]:
