@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from gpuplan import growth, queueing, redundancy
+from gpuplan import forecast, growth, queueing, redundancy, renting, roofline, scheduling
 from gpuplan.growth import HOURS_PER_MONTH
 from gpuplan.lengths import ARTICLE_PROMPTS
+from gpuplan.lessons.spec_sheet import gpu_sheet, mixture, model_sheet
 from gpuplan.plan.cross_check import cross_check
 from gpuplan.plan.fleet import Plan
 from gpuplan.plan.triggers import reorder_peak_rps
@@ -37,7 +39,7 @@ def agrees(text, *values):
     )
 
 
-def library_figures():
+def part_one_figures():
     plan = Plan(lesson_inputs(), capacity_rps=14)
     checks, limit_rps = cross_check(plan), plan.limit_rps(plan.nodes)
     day = traffic_from_business(
@@ -48,6 +50,11 @@ def library_figures():
         burst_factor=1.4,
         prompt_mean_tokens=890,
         output_mean_tokens=320,
+    )
+    down = redundancy.down_share(days_between_failures=60, repair_hours=12)
+    need_weeks = np.linspace(17, 37, 100_001)
+    best_week = forecast.best_arrival_week(
+        need_weeks, idle_usd_per_week=23_520, short_usd_per_week=150_000
     )
     return {
         "Peak": day.peak_5min_rate_rps,
@@ -64,22 +71,46 @@ def library_figures():
         "Peak at which to order": reorder_peak_rps(plan, plan.nodes),
         "Token check": checks.tokens.ratio,
         "Mean wait, one server": queueing.mean_wait_ms(0.9, 200),
-        "Its target, if c² is 1": queueing.utilization_for_budget(300, 200),
         "Pareto mean, no limit": ARTICLE_PROMPTS.mean,
-        "Length that a share p exceed": ARTICLE_PROMPTS.quantile(0.99),
         "Top-1% share, no limit": ARTICLE_PROMPTS.top_share(),
-        "KV cache for a token": memory.kv_bytes_per_token(32, 8, 128, 2),
         "Little's law": memory.mean_blocks_in_use(50, residence_s=[1.2], blocks=[1]),
-        "Survivors' utilization": redundancy.survivor_utilization(130, 14, 8),
+        "Chance that some node is down": redundancy.chance_short(15, 15, down),
+        "Risk of late nodes worth taking": np.mean(need_weeks < best_week),
         "A node's ceiling": plan.inputs.gpus_per_node / checks.work.gpu_s,
         "Gain from caching, by work alone": checks.work.gpu_s
         / (checks.work.prefill_gpu_s / 2 + checks.work.decode_gpu_s),
     }
 
 
+def part_two_figures():
+    node = model_sheet("Llama-3.3-70B", "fp8"), gpu_sheet("H100", "fp8"), 2
+    experts_alone = mixture("Qwen3-235B-A22B", "fp8") | {"shared_gb": 0, "experts_gb": 1}
+    held_tokens = 1000 + np.arange(4000)  # in each step of a request's decode
+    token_s = memory.mean_blocks_in_use(1, residence_s=4000 * 0.03, blocks=held_tokens)
+    # An hour at $18, of which the node reads for 600 s and writes for 600 s.
+    input_usd, output_usd = renting.usd_per_million(
+        usd=18, prefill_share=0.5, input_tokens=600 * 25_000, output_tokens=600 * 4000
+    )
+    return {
+        "KV cache for a token": node[0]["kv_bytes_per_token"],
+        "Room for the cache": roofline.free_gb(*node),
+        "Users at once": roofline.users_at_once(*node, tokens_each=2048),
+        "Fastest decode step": roofline.decode_step_ms(*node, users=40, tokens_each=2048),
+        "Fastest prefill": roofline.prefill_ms(*node, prompt_tokens=8000),
+        "The roofline's corner": roofline.crossing_tokens(*node),
+        "Share of experts read": roofline.weights_read_gb(**experts_alone, tokens=32),
+        "Token budget": scheduling.budget_for_gap(100, fixed_ms=20, tokens_per_ms=10),
+        "A request's memory": token_s,
+        "Rate that fills the cache": 250_000 / token_s,
+        "A million input tokens": input_usd,
+        "A million output tokens": output_usd,
+        "Break-even share": renting.break_even_share(reserved_usd=2.5, on_demand_usd=4),
+    }
+
+
 def test_every_example_on_the_sheet_is_the_librarys_figure():
     examples = dict(re.findall(r"^\| (.+?) \| .+ \| .+ = (.+) \|$", SHEET, re.MULTILINE))
-    figures = library_figures()
+    figures = part_one_figures() | part_two_figures()
     assert examples.keys() == figures.keys()
     for name, result in examples.items():
         assert printed_numbers(result)[-1].agrees(figures[name]), name
@@ -100,7 +131,7 @@ def test_the_rules_of_thumb_hold(phrase, values):
 
 @pytest.mark.parametrize(
     ("text", "fewest"),
-    [(SHEET, 21), (LESSON, 50), (PART_TWO, 26)],
+    [(SHEET, 32), (LESSON, 50), (PART_TWO, 26)],
     ids=["sheet", "lesson", "part two"],
 )
 def test_the_printed_arithmetic_is_right(text, fewest, equations):
@@ -145,3 +176,8 @@ def test_the_glossary_is_in_order_and_names_lessons_that_use_each_term():
         prose = " ".join(source.read_text(encoding="utf-8").replace("\n#", " ").split())
         assert re.split(r",| \(", term)[0].casefold() in prose.casefold(), term
         assert f"[{number}]: ../curriculum/{source.stem}.ipynb" in GLOSSARY
+
+
+def test_every_link_to_a_lesson_in_the_glossary_is_defined():
+    used = set(re.findall(r"\[(\d\d)\](?!:)", GLOSSARY))
+    assert used == set(re.findall(r"^\[(\d\d)\]:", GLOSSARY, re.MULTILINE))
