@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from autograder.checking.call import Outcome
+from autograder.checking.call import Outcome, call_answer
 from autograder.checking.judge import mark
 from autograder.checking.plain import to_plain
 from autograder.exercises import find_task
@@ -116,3 +116,31 @@ def test_the_order_is_the_one_that_the_plan_places(current_nodes, horizon_months
         nodes_on_order=0,
     )
     assert nodes == make_schedule(plan).first_order.nodes
+
+
+def ranked_by_looking_up_swings(fleets):
+    names = {abs(raised - lowered): name for name, (lowered, raised) in fleets.items()}
+    return [names[swing] for swing in sorted(names, reverse=True)]
+
+
+def ranked_backwards_then_reversed(fleets):
+    return sorted(fleets, key=lambda name: abs(fleets[name][1] - fleets[name][0]))[::-1]
+
+
+def chance_with_the_peaks_overwritten(peaks_rps, growth_factors, capacities_rps, nodes, spares):
+    peaks_rps *= growth_factors
+    return np.mean(peaks_rps > (nodes - spares) * capacities_rps)
+
+
+@pytest.mark.parametrize(
+    ("task_id", "method", "points"),
+    [
+        ("sensitivity.ranked", ranked_backwards_then_reversed, 1),
+        ("sensitivity.ranked", ranked_by_looking_up_swings, 0.75),
+        ("sensitivity.chance_too_small", chance_with_the_peaks_overwritten, 1.5),
+    ],
+)
+def test_a_tie_may_come_in_either_order_but_no_input_may_be_lost(task_id, method, points):
+    task = find_task(task_id)
+    verdict = mark(task, lambda given: call_answer(method, given, []), np.random.default_rng(0))
+    assert verdict.points == points

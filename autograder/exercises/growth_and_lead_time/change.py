@@ -157,6 +157,12 @@ WEEK_OF_CHANGE = Task(
             lambda weekly_peaks_rps: len(weekly_peaks_rps) // 2,
             "That is the middle of the history. The change may be anywhere, so try every week.",
         ),
+        Mistake(
+            "returned the misfit",
+            lambda weekly_peaks_rps: 0,
+            "That is close to 0 for every history. Remember the week of the least misfit, and "
+            "return that week rather than the misfit.",
+        ),
     ],
     hints=(
         "One straight line fits the logarithms badly. How many would fit them well, and how "

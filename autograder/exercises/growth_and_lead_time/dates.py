@@ -9,7 +9,7 @@ from numpy.random import Generator
 from autograder.checking.task import EdgeCase, Inputs, Mistake, Task
 from autograder.exercises.growth_and_lead_time.rates import draw_notice
 from gpuplan import growth, worked_example
-from gpuplan.growth import DAYS_PER_MONTH
+from gpuplan.growth import DAYS_PER_MONTH, WEEKS_PER_MONTH
 from gpuplan.plan.sizing import size_fleet
 
 
@@ -62,6 +62,16 @@ def _days_by(months: Callable[[float, float], float]) -> Callable[..., dict[str,
     return days
 
 
+def _days_from_rates(log_room: Callable[[float, float], float]) -> Callable[..., dict[str, float]]:
+    """Something else of the limit and the peak, in place of the logarithm of their ratio."""
+
+    def days(peak_rps: float, **rest: Any) -> dict[str, float]:
+        method = _days_by(lambda room, rate: log_room(room * peak_rps, peak_rps) / math.log1p(rate))
+        return method(peak_rps=peak_rps, **rest)
+
+    return days
+
+
 _FLEET = {
     "peak_rps": worked_example.PEAK_RPS,
     "fleet_nodes": size_fleet(**worked_example.FACTORS).nodes,
@@ -83,14 +93,14 @@ DAYS_UNTIL = Task(
     edge_cases=[
         EdgeCase(
             _FLEET | {"fleet_nodes": 10},
-            "This fleet is already too small, so the need date is today. The order date still "
+            "This fleet is already short, so the need date is today. The order date still "
             "comes lead time and safety before it.",
         ),
         EdgeCase(_FLEET | {"growth_per_month": 0.0}, "With no growth, neither day ever comes."),
         EdgeCase(_FLEET | {"growth_per_month": -0.03}, "A shrinking peak never reaches the limit."),
         EdgeCase(
             _FLEET | {"fleet_nodes": 10, "growth_per_month": 0.0},
-            "This fleet is already too small, growth or no growth.",
+            "This fleet is already short, growth or no growth.",
         ),
     ],
     mistakes=[
@@ -201,6 +211,56 @@ DAYS_UNTIL = Task(
             _days_with(fleet_nodes=lambda nodes: nodes + 1, utilization=lambda _: 1),
             "That waits until every node is at full capacity. The limit sets the spare aside, and "
             "runs the others at the target utilization.",
+        ),
+        Mistake(
+            "logarithm of the difference",
+            _days_from_rates(lambda limit, peak: math.log(limit - peak)),
+            "That takes the peak away from the limit. Growth multiplies the peak, so you need the "
+            "limit divided by the peak.",
+        ),
+        Mistake(
+            "left out the peak",
+            _days_from_rates(lambda limit, _: math.log(limit)),
+            "That is the time to grow from 1 request/s. Divide the limit by today's peak before "
+            "you take the logarithm.",
+        ),
+        Mistake(
+            "divided two logarithms",
+            _days_from_rates(math.log),
+            "That divides the logarithm of the limit by that of the peak. Divide the limit by the "
+            "peak first, and take the logarithm of the result.",
+        ),
+        Mistake(
+            "no logarithm of the ratio",
+            _days_from_rates(lambda limit, peak: limit / peak),
+            "That takes the logarithm of one side only. Take it of the limit over the peak too.",
+        ),
+        Mistake(
+            "mixed two logarithms",
+            _days_from_rates(lambda limit, peak: math.log10(limit / peak)),
+            "That mixes logarithms to base 10 with natural ones. Use `math.log` for both.",
+        ),
+        Mistake(
+            "dropped part of a month",
+            _days_by(lambda room, rate: math.floor(math.log(room, 1 + rate))),
+            "That drops the last part of a month. Keep it when you convert to days.",
+        ),
+        Mistake(
+            "weeks taken as months",
+            _days_with(
+                lead_time_weeks=lambda n: n * WEEKS_PER_MONTH,
+                safety_weeks=lambda n: n * WEEKS_PER_MONTH,
+            ),
+            "That takes lead time and safety as months. They are in weeks, of seven days each.",
+        ),
+        Mistake(
+            "returned the notice",
+            lambda **inputs: (
+                _days(**inputs)
+                | {"order": 7 * (inputs["lead_time_weeks"] + inputs["safety_weeks"])}
+            ),
+            "Your order is the days of lead time and safety. Count that far back from the need "
+            "date.",
         ),
     ],
     hints=(

@@ -234,6 +234,46 @@ NODES_TO_ORDER = Task(
             _sizing(wait_months=lambda days: round(max(0, days) / DAYS_PER_MONTH)),
             "That rounds the time until the order to whole months. Keep the part of a month.",
         ),
+        Mistake(
+            "two lead times in the headroom",
+            _misreading(lead_time_weeks=lambda given: 2 * given["lead_time_weeks"]),
+            "That covers two lead times. The horizon starts when this order is placed, and not "
+            "when it arrives, so only the next order's lead time comes on top.",
+        ),
+        Mistake(
+            "the example's headroom",
+            _sizing(arguments=lambda grown, _: (grown, 1.3)),
+            "That keeps the example's headroom of 1.3. Work out the growth from this order until "
+            "the next one arrives.",
+        ),
+        Mistake(
+            "weeks taken as days",
+            _misreading(
+                lead_time_weeks=lambda given: given["lead_time_weeks"] / 7,
+                safety_weeks=lambda given: given["safety_weeks"] / 7,
+            ),
+            "That takes lead time and safety as days. Divide weeks by `WEEKS_PER_MONTH` to get "
+            "months.",
+        ),
+        Mistake(
+            "a passed date taken as ahead",
+            _sizing(wait_months=lambda days: abs(days) / DAYS_PER_MONTH),
+            "When the order date has passed, that waits as many days again. You order today, so "
+            "the wait is 0.",
+        ),
+        Mistake(
+            "forgot the nodes in service",
+            _leaving_out("nodes_in_service"),
+            "That buys again the nodes that are in service. Subtract them too.",
+        ),
+        Mistake(
+            "a month of four weeks",
+            _misreading(
+                lead_time_weeks=lambda given: given["lead_time_weeks"] * WEEKS_PER_MONTH / 4,
+                safety_weeks=lambda given: given["safety_weeks"] * WEEKS_PER_MONTH / 4,
+            ),
+            "That takes a month as four weeks. Use `WEEKS_PER_MONTH`.",
+        ),
     ],
     hints=(
         "Draw a line of time. Mark today, this order, the next order and the day on which the "

@@ -129,6 +129,38 @@ MEAN_COST = Task(
             _cost_by(lambda early, idle, short: np.maximum(idle * early, -short * early).max()),
             "That is the cost of the worst case. Take the mean of all the cases.",
         ),
+        Mistake(
+            "one week for being late",
+            _cost_by(lambda early, idle, short: np.where(early >= 0, idle * early, short).mean()),
+            "That charges for one week short, however late the nodes are. Multiply the price by "
+            "the weeks late.",
+        ),
+        Mistake(
+            "one week for being late or on time",
+            _cost_by(lambda early, idle, short: np.where(early > 0, idle * early, short).mean()),
+            "That charges for one week short whenever the nodes are not early. Multiply the price "
+            "by the weeks late.",
+        ),
+        Mistake(
+            "dropped part of a week",
+            _cost_by(
+                lambda early, idle, short: (
+                    np.where(early > 0, idle, short) * np.floor(np.abs(early))
+                ).mean()
+            ),
+            "That drops each part of a week, which costs that part of the price.",
+        ),
+        Mistake(
+            "halved the two costs",
+            lambda **inputs: _cost(**inputs) / 2,
+            "That averages the idle cost with the short cost. Add the two, and average over the "
+            "need dates.",
+        ),
+        Mistake(
+            "only the last date",
+            lambda need_weeks, **rest: _cost(need_weeks[-1:], **rest) / len(need_weeks),
+            "That keeps only the last date's cost. Add each cost to your total, with `+=`.",
+        ),
     ],
     hints=(
         "Take one need date. How many weeks do the nodes stand idle, and how many are you short?",

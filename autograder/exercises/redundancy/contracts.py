@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 from numpy.random import Generator
 
 from autograder.checking.task import EdgeCase, Inputs, Mistake, Task
-from autograder.exercises.redundancy.spares import binomial_short
+from autograder.exercises.redundancy.spares import HOURS_PER_YEAR, binomial_short
 from gpuplan import redundancy
-from gpuplan.growth import HOURS_PER_MONTH
 
-HOURS_PER_YEAR = 12 * HOURS_PER_MONTH
 _chance_short = lru_cache(maxsize=1024)(binomial_short)  # most mistakes try the same fleets
 
 
@@ -66,6 +64,15 @@ def _with_extra_spares(extra: int) -> Callable[..., Any]:
         by=lambda offer: (offer.nodes + extra) * offer.usd_per_node,
         give=lambda offer: [offer.name, offer.nodes + extra],
     )
+
+
+def _never_starting_again(**inputs: Any) -> list:
+    """Each contract's search goes on from the fleet at which the last one stopped."""
+    nodes, offers = 0, []
+    for offer in _offers(**inputs):
+        nodes = max(nodes, offer.nodes)
+        offers.append(offer._replace(nodes=nodes))
+    return list(min(offers, key=lambda offer: offer.usd)[:2])
 
 
 def _repair_over_running(days_between_failures: float, repair_hours: float) -> float:
@@ -127,7 +134,8 @@ CHEAPEST_FLEET = Task(
             "fewest nodes",
             _choosing(by=lambda offer: offer.nodes),
             "That always takes the quickest repairs, which need the fewest spares. Their higher "
-            "price is paid on every node, so compare what each whole fleet costs.",
+            "price is paid on every node, and not just on the spares, so compare what each whole "
+            "fleet costs.",
         ),
         Mistake(
             "dearest fleet",
@@ -192,6 +200,38 @@ CHEAPEST_FLEET = Task(
             "one repair time for every contract",
             _choosing(down_share=lambda days, _: redundancy.down_share(days, 12)),
             "That uses the lesson's repair time of 12 hours. Each contract has its own.",
+        ),
+        Mistake(
+            "did not start again for each contract",
+            _never_starting_again,
+            "That carries one contract's fleet over to the next, which may need fewer nodes. Start "
+            "again from `needed_nodes` for each contract.",
+        ),
+        Mistake(
+            "one spare at most",
+            _choosing(
+                by=lambda offer: offer.usd_per_node,
+                give=lambda offer: [offer.name, offer.nodes - offer.spares + 1],
+            ),
+            "That adds one spare and stops. Go on adding nodes, with `while`, until the promise is "
+            "kept.",
+        ),
+        Mistake(
+            "the last contract's fleet",
+            lambda **inputs: [_cheapest(**inputs)[0], _offers(**inputs)[-1].nodes],
+            "The contract is right, but the fleet is that of the last contract that you tried. "
+            "Remember the best fleet along with its name.",
+        ),
+        Mistake(
+            "the last contract's name",
+            lambda **inputs: [_offers(**inputs)[-1].name, _cheapest(**inputs)[1]],
+            "The fleet is right, but the name is that of the last contract that you tried. "
+            "Remember the best name along with its fleet.",
+        ),
+        Mistake(
+            "nodes before the name",
+            _choosing(give=lambda offer: [offer.nodes, offer.name]),
+            "Both are right. Put the contract's name first, and the nodes second.",
         ),
     ],
     hints=(

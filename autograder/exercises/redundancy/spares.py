@@ -7,6 +7,9 @@ from numpy.random import Generator
 
 from autograder.checking.task import EdgeCase, Inputs, Mistake, Task
 from gpuplan import redundancy
+from gpuplan.growth import HOURS_PER_MONTH
+
+HOURS_PER_YEAR = 12 * HOURS_PER_MONTH
 
 
 def _draw_needed(rng: Generator) -> Inputs:
@@ -209,7 +212,8 @@ CHANCE_SHORT = Task(
         Mistake(
             "up and down swapped",
             _short_when_down(lambda days, hours: 1 - redundancy.down_share(days, hours)),
-            "Up and down are swapped. The repair is the part of the cycle in which a node is down.",
+            "That has each node down nearly all the time. Check that up and down are not swapped, "
+            "and that you multiply the days by 24 to get hours.",
         ),
         Mistake(
             "the lesson's share of time down",
@@ -274,6 +278,49 @@ CHANCE_SHORT = Task(
             _short_by(lambda fleet, _, down: fleet * down),
             "That is the mean number of nodes down, which is not a chance. Work out the chance "
             "of each number of nodes up.",
+        ),
+        Mistake(
+            "repair taken as days",
+            _short_when_down(lambda days, hours: hours / (24 * (days + hours))),
+            "That multiplies the repair by 24 as well, but it is in hours already. Convert only "
+            "the days, and then add the two times.",
+        ),
+        Mistake(
+            "one repair a year",
+            _short_when_down(lambda _, hours: hours / HOURS_PER_YEAR),
+            "That has each node fail once a year. Divide the repair by one cycle of running and "
+            "being repaired.",
+        ),
+        Mistake(
+            "failures a day",
+            _short_when_down(lambda days, _: 1 / days),
+            "That takes the failures a day for the share of time down, which also depends on how "
+            "long a repair lasts.",
+        ),
+        Mistake(
+            "hours a year",
+            _short_by(lambda *terms: HOURS_PER_YEAR * binomial_short(*terms)),
+            "That is the hours short in a year. Return the chance, between 0 and 1.",
+        ),
+        Mistake(
+            "chose among the needed nodes",
+            _short_by(
+                lambda n, needed, down: sum(
+                    math.comb(needed, k) * (1 - down) ** k * down ** (n - k) for k in range(needed)
+                )
+            ),
+            "That counts the ways to choose from `needed_nodes`. The nodes that are up can be any "
+            "of the whole fleet.",
+        ),
+        Mistake(
+            "nodes down counted from the need",
+            _short_by(
+                lambda n, needed, down: sum(
+                    math.comb(n, k) * (1 - down) ** k * down ** (needed - k) for k in range(needed)
+                )
+            ),
+            "That counts the nodes down from `needed_nodes`. Every node of the fleet that is not "
+            "up is down, the spares too.",
         ),
     ],
     hints=(

@@ -124,6 +124,16 @@ SURVIVOR_UTILIZATION = Task(
             "That measures the load against 70% of capacity. The target plays no part here: "
             "compare the load with all of the capacity.",
         ),
+        Mistake(
+            "subtracted a position",
+            _load_on(lambda zones: sum(zones) - zones.index(max(zones))),
+            "That subtracts the largest zone's position in the list. Subtract its nodes.",
+        ),
+        Mistake(
+            "the room left",
+            lambda **inputs: 1 - _after_worst_loss(**inputs),
+            "That is the share of capacity left unused. Return the share that is used.",
+        ),
     ],
     hints=(
         "The requests keep coming. How many nodes are left to take them, at worst?",
@@ -157,6 +167,7 @@ NODES_PER_ZONE = Task(
     points=2,
     unit="nodes",
     draw=_draw_degraded,
+    draws=24,  # several mistakes are out by part of a node, which rounding often hides
     answer=redundancy.nodes_per_zone,
     library=[redundancy.nodes_per_zone],
     mistakes=[
@@ -247,6 +258,11 @@ NODES_PER_ZONE = Task(
             "added the conditions",
             _zone_by(lambda n, zones, share: (n + 1) / zones + share * n / (zones - 1)),
             "That adds the two sizes. The same nodes meet both conditions, on different days.",
+        ),
+        Mistake(
+            "divided by the share",
+            _zone_by(lambda n, zones, share: _smallest_zone(n, zones, 1 / share)),
+            "That divides N by the share, so a smaller promise takes more nodes. Multiply.",
         ),
     ],
     hints=(

@@ -54,7 +54,18 @@ CHANCE_TOO_SMALL = Task(
                 "spares": 1,
             },
             "A fleet that is exactly full is not too small.",
-        )
+        ),
+        EdgeCase(
+            {
+                "peaks_rps": np.array([90, 120]),
+                "growth_factors": np.array([1.5, 1.5]),
+                "capacities_rps": np.array([15, 15]),
+                "nodes": 11,
+                "spares": 1,
+            },
+            "These peaks are whole numbers, as in the example. Put the grown peaks in a new "
+            "array: `*=` tries to change the caller's own, which the next task needs again.",
+        ),
     ],
     mistakes=[
         Mistake(
@@ -123,6 +134,17 @@ CHANCE_TOO_SMALL = Task(
             lambda **given: _too_small(**{name: np.mean(each) for name, each in given.items()}),
             "That finds the fleet large enough every time. Compare the grown peak with what the "
             "fleet carries in each future, before you take any mean.",
+        ),
+        Mistake(
+            "divided by the growth",
+            _too_small_with("growth_factors", lambda factors: 1 / factors),
+            "That makes the peak shrink. Multiply it by its growth factor.",
+        ),
+        Mistake(
+            "one node's capacity",
+            lambda **given: _too_small(**given | {"nodes": 1, "spares": 0}),
+            "That finds the fleet too small every time. Check what it carries: take the spares "
+            "from the nodes first, and multiply what is left by one node's capacity.",
         ),
     ],
     hints=(
@@ -268,6 +290,45 @@ FLEET_FOR_RISK = Task(
             "not rounded",
             _fleet_by(whole=float),
             "That leaves part of a node. Round it up.",
+        ),
+        Mistake(
+            "stopped at the first fleet",
+            _fleet_by(lambda *_: 1),
+            "That stops at once, with one working node. Keep adding nodes while the chance of "
+            "being too small is above `allowed_chance`.",
+        ),
+        Mistake(
+            "added one node and stopped",
+            _fleet_by(lambda *_: 2),
+            "That adds one node and stops. An `if` tests once, and a `while` goes on until the "
+            "fleet is safe enough.",
+        ),
+        Mistake(
+            "a share given as a percentile",
+            _fleet_by(lambda needs, chance: np.percentile(needs, 1 - chance)),
+            "`np.percentile` counts from 0 to 100, and that gives it a share. Multiply the share "
+            "by 100.",
+        ),
+        Mistake(
+            "the chance given as a percentile",
+            _fleet_by(lambda needs, chance: np.percentile(needs, chance)),
+            "That covers only the easiest future. `np.percentile` counts from 0 to 100, and you "
+            "want the percentage of futures in which the fleet must be large enough.",
+        ),
+        Mistake(
+            "a share taken from 100",
+            _fleet_by(lambda needs, chance: np.percentile(needs, 100 - chance)),
+            "That takes a share from a percentage. Multiply `allowed_chance` by 100 first.",
+        ),
+        Mistake(
+            "always one spare",
+            _fleet_with("spares", lambda _: 1),
+            "That always has one spare. Use the argument `spares`.",
+        ),
+        Mistake(
+            "added 1 to the growth factors",
+            _fleet_with("growth_factors", lambda factors: 1 + factors),
+            "A factor of 1.3 already means 30% more. Multiply by it as it stands.",
         ),
     ],
     hints=(

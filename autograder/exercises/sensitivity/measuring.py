@@ -1,7 +1,7 @@
 """Which measurement is worth its price?"""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise, takewhile
 from statistics import fmean, median
 from typing import Any
 
@@ -52,6 +52,22 @@ def _priced_at(times: float) -> Callable[..., list]:
     return lambda measurements, **rest: _best(
         {name: each | {"usd": times * each["usd"]} for name, each in measurements.items()}, **rest
     )
+
+
+def _among(kept: Callable[[list, int], Iterable]) -> Callable[..., list]:
+    """The best of those that `kept` picks from the named measurements, given the days left."""
+    return lambda measurements, days_left, node_usd: _best(
+        dict(kept(list(measurements.items()), days_left)), 10_000, node_usd
+    )
+
+
+def _last_that_pays(measurements: Mapping[str, Measurement], **rest: Any) -> list:
+    return _choosing(by=lambda *_: 0)(dict(reversed(list(measurements.items()))), **rest)
+
+
+def _before_price(measurements: Mapping[str, Measurement], **rest: Any) -> list:
+    name, gain_usd = _best(measurements, **rest)
+    return [name, gain_usd + (measurements[name]["usd"] if name in measurements else 0)]
 
 
 def _draw_measurements(rng: Generator) -> Inputs:
@@ -120,8 +136,9 @@ BEST_MEASUREMENT = Task(
         Mistake(
             "saving upside down",
             _choosing(lambda fleets: -_nodes_saved(fleets)),
-            "That finds nothing worth measuring. Check the sign of your saving: it is what you "
-            "order without the result, less what you order with it.",
+            "That never finds a gain above 0. The nodes saved are what you order without the "
+            "result, less what you order with it. Turn them into dollars, and then take off the "
+            "price.",
         ),
         Mistake(
             "counted the fleet as saved",
@@ -192,6 +209,56 @@ BEST_MEASUREMENT = Task(
             "returned the name alone",
             lambda **given: _best(**given)[0],
             "The choice is right. Return it in a list, with its gain after it.",
+        ),
+        Mistake(
+            "stopped at a slow measurement",
+            _among(lambda named, left: takewhile(lambda pair: pair[1]["days"] <= left, named)),
+            "That gives up at the first measurement that takes too long. Skip it and go on to the "
+            "next: `break` ends a loop, and `continue` does not.",
+        ),
+        Mistake(
+            "kept only the slow measurements",
+            _among(lambda named, left: (pair for pair in named if pair[1]["days"] > left)),
+            "That considers only the results that come too late. Check which way your comparison "
+            "of days points.",
+        ),
+        Mistake(
+            "last that pays",
+            _last_that_pays,
+            "That takes the last measurement that pays for itself. Compare each gain with the best "
+            "so far, and remember the new best.",
+        ),
+        Mistake(
+            "returned the saving",
+            _before_price,
+            "The choice is right, but that number is its saving. The gain is what is left after "
+            "its price.",
+        ),
+        Mistake(
+            "measured from the first fleet",
+            _choosing(lambda fleets: fleets[0] - fmean(fleets)),
+            "That compares with the first fleet in the list. Without a result, you order the "
+            "largest.",
+        ),
+        Mistake(
+            "measured from the last fleet",
+            _choosing(lambda fleets: fleets[-1] - fmean(fleets)),
+            "That takes the last fleet in the list for the largest. The list is in no order.",
+        ),
+        Mistake(
+            "rounded the mean fleet down",
+            _choosing(lambda fleets: max(fleets) - int(fmean(fleets))),
+            "That rounds the mean fleet down. A mean need not be whole.",
+        ),
+        Mistake(
+            "the example's price of a node",
+            _misreading("node_usd", 175_000),
+            "That uses the example's price of a node. Use the argument `node_usd`.",
+        ),
+        Mistake(
+            "gain before the name",
+            lambda **given: _best(**given)[::-1],
+            "Both are right. Put the name first, and the gain second.",
         ),
     ],
     hints=(

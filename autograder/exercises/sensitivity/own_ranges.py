@@ -7,6 +7,7 @@ from typing import Any
 from autograder.checking.task import Mistake, Task
 from autograder.exercises.sensitivity.tornado import Pairs
 from autograder.scenario.evidence import Evidence, evidence_for
+from gpuplan.growth import WEEKS_PER_MONTH
 
 
 def _misread(name: str, ends: Callable[[Evidence], Sequence[float]]) -> Callable[..., Pairs]:
@@ -149,6 +150,27 @@ MY_RANGES = Task(
             "took the promise as certain",
             _misread("Lead time", lambda known: [known.scenario.lead_time_days / 7] * 2),
             "That is what the supplier promises. How long did the orders really take?",
+        ),
+        Mistake(
+            "took quarterly growth for yearly",
+            _rescaled("Growth", lambda share: (1 + share) ** (1 / 4) - 1),
+            "Each of those rates is for one quarter, which is three months, and not for a year.",
+        ),
+        Mistake(
+            "gave the lead time in months",
+            _rescaled("Lead time", lambda weeks: weeks / WEEKS_PER_MONTH),
+            "That is in months, and the plan counts the lead time in weeks.",
+        ),
+        Mistake(
+            "gave the change in prompt length",
+            _rescaled("Prompt length", lambda multiple: multiple - 1),
+            "Give the mean prompt as a multiple of today's, so that no change is 1.",
+        ),
+        Mistake(
+            "left out the other prompts",
+            _misread("Prompt length", lambda e: [1, e.search_share * e.search_factor]),
+            "That counts only the searched prompts. The others keep their length, and are part of "
+            "the mean.",
         ),
     ],
     hints=(

@@ -11,11 +11,12 @@ from autograder.checking.task import EdgeCase, Inputs, Mistake, Probe, Task
 from gpuplan.plan.sizing import size_fleet
 
 Pairs = Mapping[str, Sequence[float]]
+# A fleet can be planned at every one of these ends, so an answer that lands on one is recognized.
 ALLOWED: Pairs = {
-    "Peak": [0, math.inf],
-    "Capacity": [0, math.inf],
-    "Utilization": [0, 1],
-    "Headroom": [1, math.inf],
+    "Peak": [0.1, 5000],
+    "Capacity": [0.1, 100],
+    "Utilization": [0.1, 1],
+    "Headroom": [1, 5],
 }
 
 
@@ -86,6 +87,29 @@ def _clipping_nodes(nodes_with: Callable, allowed: Pairs, **given: Any) -> Pairs
     }
 
 
+def _raising_the_clipped(
+    nodes_with: Callable, planned: dict, allowed: Pairs, change: float
+) -> Pairs:
+    fleets = {}
+    for name, value in planned.items():
+        lowered = max(value * (1 - change), allowed[name][0])
+        fleets[name] = [nodes_with(name, lowered), nodes_with(name, lowered * (1 + change))]
+    return fleets
+
+
+def _min_and_max_swapped(
+    nodes_with: Callable, planned: dict, allowed: Pairs, change: float
+) -> Pairs:
+    fleets = {}
+    for name, value in planned.items():
+        (lowered, raised), (lowest, highest) = _moved(value, change), allowed[name]
+        fleets[name] = [
+            nodes_with(name, min(lowered, lowest)),
+            nodes_with(name, max(raised, highest)),
+        ]
+    return fleets
+
+
 VARY = Task(
     name="vary",
     points=2,
@@ -150,9 +174,9 @@ VARY = Task(
         ),
         Mistake(
             "always at the top of the range",
-            _varying(clip=lambda value, lowest, highest: 1 if highest == 1 else max(value, lowest)),
-            "Both of your utilizations are at the top of the range. To stay under a highest "
-            "value, take the `min` with it.",
+            _varying(clip=lambda value, lowest, highest: highest),
+            "Every value ends up at the top of its range. To stay under a highest value, take "
+            "the `min` with it.",
         ),
         Mistake(
             "clipped the nodes",
@@ -185,6 +209,36 @@ VARY = Task(
             _varying(arrange=lambda nodes: abs(nodes[1] - nodes[0])),
             "Those are the swings. For each name, return a list of the two fleets.",
         ),
+        Mistake(
+            "raised the lowered and clipped value",
+            _raising_the_clipped,
+            "That raises the value that you have just lowered and clipped. Start both from the "
+            "planned value.",
+        ),
+        Mistake(
+            "always at the bottom of the range",
+            _varying(clip=lambda value, lowest, highest: lowest),
+            "Every value ends up at the bottom of its range. To stay above a lowest value, take "
+            "the `max` with it.",
+        ),
+        Mistake(
+            "the ends of the range",
+            _varying(lambda *_: (-math.inf, math.inf)),
+            "That plans at the two ends of `allowed`, whatever the change. To clip, take the `max` "
+            "with the lowest value and the `min` with the highest.",
+        ),
+        Mistake(
+            "raised to the change",
+            _varying(lambda value, change: (value * (1 - change), value * change)),
+            "That multiplies by `change` to raise a value, which makes it smaller. Add that share "
+            "to the whole.",
+        ),
+        Mistake(
+            "min and max swapped",
+            _min_and_max_swapped,
+            "`min` and `max` are swapped, which pushes each value out to the end of its range. "
+            "Take the `max` with the lowest value, and the `min` with the highest.",
+        ),
     ],
     hints=(
         "Work one input by hand: a utilization of 0.7, a change of 0.5 and a range of 0 to 1.",
@@ -197,31 +251,45 @@ VARY = Task(
 
 
 def _draw_fleets(rng: Generator) -> Inputs:
+    """Redrawn until no likely key has a tie, since answers break ties in different ways."""
     names = ["Peak", "Growth", "Floor", "Capacity", "α", "ITL limit"]
-    swings = rng.choice(np.arange(2, 40), len(names), replace=False)  # no ties
-    fleets = {}
-    for name, swing, rises in zip(names, swings.tolist(), [1, 1, 1, -1, -1, -1], strict=True):
-        fewest = 45 - int(rng.integers(swing))
-        fleets[name] = [fewest, fewest + swing][::rises]
-    return {"fleets": fleets}
+    while True:
+        swings = rng.choice(np.arange(2, 40), len(names), replace=False)
+        fleets = {}
+        for name, swing, rises in zip(names, swings.tolist(), [1, 1, 1, -1, -1, -1], strict=True):
+            fewest = 45 - int(rng.integers(swing))
+            fleets[name] = [fewest, fewest + swing][::rises]
+        keys = [(low, high, low + high, max(low, high)) for low, high in fleets.values()]
+        if all(len(set(key)) == len(names) for key in zip(*keys, strict=True)):
+            return {"fleets": fleets}
 
 
 def _ranking(size: Callable[[float, float], float]) -> Callable[[Pairs], list[str]]:
     return lambda fleets: sorted(fleets, key=lambda name: -size(*fleets[name]))
 
 
+_widest_first = _ranking(lambda lowered, raised: abs(raised - lowered))
+
 RANKED = Task(
     name="ranked",
     points=1,
     draw=_draw_fleets,
-    answer=_ranking(lambda lowered, raised: abs(raised - lowered)),
+    answer=_widest_first,
+    also_right=[
+        lambda fleets: _widest_first(dict(reversed(fleets.items())))
+    ],  # a tie's other order
     library=["gpuplan.plan.sensitivity:sensitivity"],
     edge_cases=[
         EdgeCase(
             {"fleets": {"Peak": [12, 28], "TTFT limit": [math.inf, 19], "Price": [21, 21]}},
             "Where no fleet will do, the nodes are infinite, and so is the swing. An input that "
             "moves nothing still has a place in the list.",
-        )
+        ),
+        EdgeCase(
+            {"fleets": {"Growth": [19, 24], "Peak": [12, 28], "Lead time": [19, 24]}},
+            "Two inputs have the same swing, and each belongs in the list once. Looking a name up "
+            "by its swing finds only one of them, so sort the names themselves.",
+        ),
     ],
     mistakes=[
         Mistake(
@@ -293,6 +361,24 @@ RANKED = Task(
             "returned the swings",
             lambda fleets: sorted((abs(a - b) for a, b in fleets.values()), reverse=True),
             "Those are the swings, in the right order. Return the names that they belong to.",
+        ),
+        Mistake(
+            "ranked by the lowered end, upside down",
+            _ranking(lambda lowered, _: -lowered),
+            "That sorts the pairs themselves, which goes by their first fleet. Sort by the "
+            "distance between the two, with the widest first.",
+        ),
+        Mistake(
+            "returned names with swings",
+            lambda fleets: [
+                [name, abs(fleets[name][1] - fleets[name][0])] for name in _widest_first(fleets)
+            ],
+            "The order is right. Return the names alone, without their swings.",
+        ),
+        Mistake(
+            "only the widest",
+            lambda fleets: _widest_first(fleets)[0],
+            "That is the widest alone. Return a list of all the names.",
         ),
     ],
     hints=(
