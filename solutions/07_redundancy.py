@@ -321,7 +321,7 @@ assert round(500 * down) == 4
 # If you have restarted the notebook, run the cells above first.
 #
 # A fleet that is short may still serve its users well. The nodes that are left, the **survivors**,
-# run above the 70% that we aimed for, but users notice little until they pass 100%.
+# run above the 70% that we aimed for, but users notice little until utilization passes 100%.
 #
 # Beyond that, a node can no longer be trusted to keep its promise about speed, which is called the
 # service level objective, or **SLO**. Ours is that a reply starts within a second (the time to
@@ -500,7 +500,7 @@ Table(layouts, "formula, on an assumed price", "Ways to survive a lost zone when
 # A degraded plan works only if somebody has decided beforehand which requests to refuse, built the
 # switch that refuses them, and tested it. Without that switch, losing one of two zones of nine
 # would leave the survivors at 103%. The simulated fleet got away with that much. After four months
-# of growth at 8% a month it would be 140%, which is more than the seven survivors could bear.
+# of growth at 8% a month it would be 140%, and in the simulation even 133% broke the SLO.
 
 # %% tags=["held"]
 says("or 30 nodes. From three zones it takes 24", *layouts["Nodes"][:2])
@@ -508,6 +508,7 @@ says("Promising 60% takes only 18", layouts["Share served"][2], layouts["Nodes"]
 says("those 18 then leave 12 survivors", layouts["Nodes"][3], layouts["Survivors"][3])
 says("whole peak at 77% of capacity", redundancy.survivor_utilization(130, 14, 12))
 says("leave the survivors at 103%", redundancy.survivor_utilization(130, 14, 9))
+says("even 133% broke the SLO", redundancy.survivor_utilization(130, 14, 7))
 says("it would be 140%", redundancy.survivor_utilization(130 * 1.08**4, 14, 9))
 assert after.rows["Utilization on paper"][2] < 1.4 and 0.6 * 130 < 6 * 14
 assert round(12 * NODE_USD_PER_YEAR, -5) == 2_100_000  # in the model answer

@@ -2,7 +2,7 @@
 # # 08 · When must you order?
 #
 # It is 4 January 2027. Your 21 nodes carry a peak of 130 requests/s with room to spare, and every
-# dashboard is green. Traffic grows 8% a month, and your supplier takes 12 weeks to deliver.
+# dashboard is green. Traffic grows 8% a month, and an order takes 12 weeks to go into service.
 # Finance would like to leave the next order until the summer. Can it wait?
 #
 # You will read a growth rate from a history, turn it into an order with a date and a size, and put
@@ -57,7 +57,7 @@ show.ordering_ahead()
 # Our own figures are those of the course's example, and all of them are assumed. Each month's peak
 # is 1.08 times the one before, so after m months the peak is today's times 1.08<sup>m</sup>. A plan
 # allows for growth with **headroom**, a factor by which it multiplies the fleet. The example needs
-# 16 nodes today, and a headroom of 1.3 made that 21.
+# 16 nodes today, counting one spare, and a headroom of 1.3 made that 21.
 #
 # **Predict.** At 8% a month, after how many months has the peak grown by that factor of 1.3?
 
@@ -193,6 +193,7 @@ show.history(weekly_peaks_rps, fit)
 # %%
 jumps = rng.normal(0, 0.07, (1000, 26))
 held_share = {}
+# A jump that lasts is in every later week too, so that noise is the running total of the jumps.
 for kind, noise in [("fade", jumps), ("last", jumps.cumsum(axis=1))]:
     fits = [forecast.fit_growth(peaks) for peaks in 130 / 1.08**months_ago * np.exp(noise)]
     held_share[kind] = np.mean([f.low_per_month <= 0.08 <= f.high_per_month for f in fits])
@@ -478,8 +479,8 @@ check("growth_and_lead_time.nodes_to_order")
 # order 7.
 #
 # There are three traps. An order date in the past must not shrink the peak. This order's own lead
-# time is not added, because it passes during the horizon. And nodes that are on their way must not
-# be bought twice.
+# time is not added, because the horizon starts when the order is placed. And nodes that are on
+# their way must not be bought twice.
 
 # %% [markdown]
 # The command `gpuplan plan` does this for each order of the coming year. It finds the order date

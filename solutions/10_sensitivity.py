@@ -192,8 +192,8 @@ show.tornado(plan)
 # Three things are worth noticing.
 #
 # - α is at the top, although we clipped it at 1.05. (At 1 or below, the mean prompt would be
-#   infinite if there were no context limit.) That is partly unfair. A peak can well be wrong by
-#   half, but halving α describes an altogether different service.
+#   infinite if there were no context limit.) Its first place is partly unfair. A peak can well be
+#   wrong by half, but so large a change in α describes an altogether different service.
 # - Prompt length and the floor have the same bar, because raising the floor by half lengthens every
 #   prompt by half. They are one risk, listed twice.
 # - Price moves no nodes at all, although it moves the bill by half. This chart ranks the inputs by
@@ -253,10 +253,10 @@ assert {*abs(slight.nodes_low - plan.nodes), *abs(slight.nodes_high - plan.nodes
 # that does, we draw many possible **futures** at random, each with its own error in every input.
 # Then we count the futures in which the fleet fails.
 #
-# A fleet can fail in two degrees. The plan expects the peak to grow to 170 requests/s. Above 196,
-# the fleet is **short**: it is over its target utilization, but still answers on time. With the
-# spare set aside, its 20 nodes can carry 280 requests/s at most. Above that it is **too small**,
-# and misses the SLO.
+# A fleet can fail mildly or badly. With the spare set aside, our 20 nodes can carry 280 requests/s
+# at most, and we aim to use 70% of that. The plan expects the peak to grow to 170 requests/s. Above
+# 196, which is the 70%, the fleet is **short**: it is over its target, but still answers on time.
+# Above 280 it is **too small**, and misses the SLO.
 #
 # How large are the errors? We borrow the assumptions of the command `gpuplan plan`. Nine times in
 # ten, the true peak is within a factor of 1.25 of the forecast, either way. So are the lengths of
@@ -368,8 +368,8 @@ check("sensitivity.fleet_for_risk")
 # and add the spares.
 #
 # The trap is to take a bad peak, a bad growth and a bad capacity separately, and size for all
-# three. If each happens one time in twenty, the three come together only one time in 8,000, so you
-# would buy far too much.
+# three. If each happens independently one time in twenty, the three come together only one time in
+# 8,000, so you would buy far too much.
 
 # %% [markdown]
 # So far each error has been drawn separately, which is optimistic. A launch that brings more users
@@ -378,6 +378,7 @@ check("sensitivity.fleet_for_risk")
 # whenever the peak rises.
 
 # %%
+# Two sets of errors. Each error is a factor, which is typically about 16% away from 1.
 first, second = np.random.default_rng(seed).lognormal(0, 0.16, (2, 20_000))
 grown = np.full(20_000, plan.headroom)
 with with_answers():
