@@ -37,10 +37,10 @@ h100 = show.gpu_sheet("H100", "bf16")
 show.inside_a_gpu(small, h100)
 
 # %% [markdown]
-# Notice that the numbers are kept in one place and used in another. The arithmetic units can hold
-# very little, so the whole model must be fetched again in every step. That gives a GPU three
-# limits: how much its memory holds, how fast the memory can be read, which is its **bandwidth**,
-# and how fast it can do arithmetic. We will take them in that order.
+# Notice that the model is kept in the memory, at the top, and used in the arithmetic units, below.
+# Those units can hold very little, so the whole model must be fetched again in every step. That
+# gives a GPU three limits: how much its memory holds, how fast the memory can be read, which is its
+# **bandwidth**, and how fast it can do arithmetic. We will take them in that order.
 #
 # ### Three things share the memory
 #
@@ -52,22 +52,26 @@ show.inside_a_gpu(small, h100)
 # The **KV cache** is the model's record of each conversation. A model is a stack of **layers**. For
 # every token so far, each layer stores short lists of numbers, called keys and values, so that
 # later tokens can look back at it. Llama 70B has 80 layers, each of which stores 8 keys and 8
-# values of 128 numbers. In bf16, one token therefore takes 80 × 16 × 128 × 2 = 327,680 bytes.
+# values. That is 16 lists, of 128 numbers each. At two bytes a number, one token therefore takes
+# 80 × 16 × 128 × 2 = 327,680 bytes.
 #
 # The **reserve** is memory that the serving software, or **engine**, keeps on each GPU for its own
 # work and for safety. We assume 12.8 GB, which follows the default settings of the engine vLLM. An
-# H100 is sold as "80 GB", but memory is sold in powers of two, and it really has 85.5 GB.
+# H100 is sold as "80 GB", but memory makers count in a larger GB, and it really has 85.5 GB.
 #
 # A model that is too large for one GPU is split across several, which together make one **node**.
 # In **tensor parallelism**, each GPU holds an equal slice of every layer's weights and of the
 # cache. All of them work on the same step at once, and they add up their results as they go.
 #
-# The tasks take these facts as two dicts. For example, `gpu["memory_gb"]` is one GPU's memory.
+# The tasks take these facts as two dicts, the **sheets** of a model and of a GPU. For example,
+# `gpu["memory_gb"]` is one GPU's memory. The checks use made-up sheets, some of them with a format
+# of half a byte.
 
 # %%
 llama = show.model_sheet("Llama-3.3-70B", "bf16")
-print("model:", llama)
-print("gpu:  ", h100)
+print("llama:", llama)
+print("small:", small)
+print("h100: ", h100)
 
 # %% [markdown]
 # ### Task 1 · Users at once
@@ -156,7 +160,7 @@ reveal(
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
-# The step for one user was spent almost entirely on fetching 16 GB of weights, while the arithmetic
+# The step for one user was spent mostly on fetching 16 GB of weights, while the arithmetic
 # units waited. Once a weight has been fetched, it can be used for all 64 users. Only their caches
 # add to the reading. So the node makes 44 times as many tokens a second, and each user's reply
 # slows by less than half. This is why every server works in batches.
@@ -293,8 +297,9 @@ show.roofline_plot(small, h100)
 # the **roofline**. (It is usually drawn as speed, which climbs and then levels off like a roof.) A
 # step to the left of the corner is **memory-bound**, and a step to the right is **compute-bound**.
 #
-# The corner belongs to the GPU. A larger model has more to read and more to compute, in the same
-# proportion, and FP8 halves both times. So on H100s Llama 70B also crosses at 295 tokens.
+# The corner does not depend on the model's size. A larger Llama has more to read and more to
+# compute, in the same proportion, and FP8 halves both times. So on H100s Llama 70B also crosses at
+# 295 tokens.
 #
 # One prompt is usually enough to pass the corner, so prefill is compute-bound. Decode brings one
 # token for each user, so it would need a batch of 295 users, and each of them adds a cache to be
@@ -324,8 +329,8 @@ reveal(
 #
 # The bound falls to a quarter, but the rest of the step stays between 6 and 7 ms. A step is
 # hundreds of small programs run one after another, and each takes time to start, however little it
-# has to do. The GPUs must also stop twice in every layer to add up their results, which takes
-# longer when there are more of them. So four times the GPUs make the reply only 1.9 times as fast.
+# has to do. The GPUs must also stop twice in every layer to add up their results. More GPUs
+# shorten neither of these, so four times as many make the reply only 1.9 times as fast.
 #
 # </details>
 #
@@ -353,7 +358,8 @@ show.against_published(decode_step_ms, prefill_ms)
 #
 # A node may have 1, 2, 4 or 8 GPUs. It must hold `users` users of `tokens_each` tokens at once, and
 # give all of them an ITL of at most `itl_limit_ms`. Take a real step to be your bound plus
-# `overhead_ms`, on a node of any size. Return the fewest GPUs that will do, or 0 if even 8 will
+# `overhead_ms`, on a node of any size. (On two GPUs, the table's first two rows put that at 7 ms
+# with few users, and 16 ms with many.) Return the fewest GPUs that will do, or 0 if even 8 will
 # not.
 
 
@@ -388,6 +394,8 @@ check("spec_sheet.fewest_gpus")
 # %% [markdown]
 # ## Third sitting: other models, other GPUs
 #
+# If you have restarted the notebook, run the cells above first.
+#
 # ### A mixture of experts
 #
 # Llama is a **dense** model, which means that every token uses every parameter. In a **mixture of
@@ -397,7 +405,7 @@ check("spec_sheet.fewest_gpus")
 # Qwen3-235B has 128 experts in each layer, and each token chooses 8. Of its 235 billion parameters,
 # 22 billion are active. Any expert may be needed next, so all of them must be in memory: in FP8 it
 # takes four H100s where Llama 70B takes two. But arithmetic is done only on the active parameters,
-# so its prefill needs 31% of Llama's FLOPs. It is large to hold and cheap to run.
+# so its prefill needs 31% of Llama's FLOPs. It needs much memory and little arithmetic.
 #
 # **Predict.** In FP8, a decode step for one user reads 22 GB of Qwen's weights. How many GB of
 # weights does a step for 32 users read?
@@ -469,8 +477,8 @@ check("spec_sheet.weights_read_gb")
 # ### Pick a model and a GPU
 #
 # The figure draws both limits on a decode step, up to the batch that fills the memory. That batch
-# depends on the prompts. The **floor** is the length of the shortest, and **α** sets how often very
-# long ones occur: the lower it is, the more there are. Try four things.
+# depends on the prompts. The **floor** is the length of the shortest prompt, and **α** sets how
+# often very long prompts occur: the lower it is, the more there are. Try four things.
 #
 # 1. Lower α to 1.2. The prompts get longer, so the users fall from 201 to 156. The step with full
 #    memory stays at 21.7 ms, because it reads all of that memory, whatever is in it.
@@ -479,7 +487,8 @@ check("spec_sheet.weights_read_gb")
 # 3. Put the floor back, and pick 1 × H200. This GPU has an H100's arithmetic and more memory, so
 #    one of them holds 163 users. It has less bandwidth than two H100s, so each token takes longer.
 # 4. Back on 2 × H100, pick Qwen 32B and then Qwen 30B MoE. They are nearly the same size. For one
-#    user the mixture's bound is a tenth of the other's, and with full memory they are the same.
+#    user the mixture's bound is a tenth of the other's. With full memory the bounds are the same,
+#    because so many users choose every expert between them.
 
 # %%
 show.sliders(alpha, floor)
@@ -548,8 +557,8 @@ show.sliders(alpha, floor)
 # "Each token means reading the weights, which takes 15 ms, or 22 with the memory full. A
 # 4,000-token prompt needs 200 ms of arithmetic.
 #
-# "Those are bounds. I would expect up to twice the time between tokens, and three or four times the
-# wait for the first. I would rent the server and measure both before promising either."
+# "Those are bounds. I would expect two or three times as long between tokens, and three or four
+# times the wait for the first. I would rent the server and measure both before promising either."
 #
 # </details>
 # <details><summary><b>At the whiteboard</b></summary>
@@ -814,6 +823,7 @@ says("the bound to 9.2 ms", step(llama_fp8, h100, 4, 40, 4000))
 crowd = show.published_run(2, 64)
 says("took 7 ms more", two.itl_ms - bound_ms(two))
 says("and 16 ms more", crowd.itl_ms - bound_ms(crowd))
+says("at 7 ms with few users, and 16 ms", *(run.itl_ms - bound_ms(run) for run in (two, crowd)))
 
 giant = show.model_sheet("Llama-3.1-405B", "fp8")
 assert 80 < fit(giant, h100, 8, 4000) < 90 and round(giant["kv_bytes_per_token"], -5) == 500_000

@@ -37,9 +37,10 @@ from gpuplan.widgets.predict import reveal
 show.the_loop()
 
 # %% [markdown]
-# Notice that the GPU decides nothing. It is handed the **work** for one step, which says how many
-# tokens to process for each request. Everything else in the picture is the scheduler, which goes
-# round this loop about a hundred times a second.
+# Notice that the GPU decides nothing. It is handed the **work** for one step: a dict from each
+# request's number to how many of its tokens to process. Everything else in the picture is the
+# scheduler. It **admits** a request by moving it from waiting to running, and releases it when it
+# has finished. A real one goes round this loop about a hundred times a second.
 #
 # ### What a request needs
 #
@@ -81,8 +82,9 @@ show.the_loop()
 #   before the moment when the step starts.
 #
 # You will copy this function and change it four times, so give it the shape of the picture. Keep a
-# list `waiting` of those not yet admitted, a list `running`, and a list `done` of how many tokens
-# each request has had processed. Then admit, plan, run, count and release, until nobody is left.
+# list `waiting` of those not yet admitted, a list `running`, and a list `done`, where `done[r]`
+# counts the tokens of request `r` that have gone through the model. Then admit, plan, run, count
+# and release, until nobody is left.
 #
 # To try the example yourself, pass `show.toy_step_ms` as `run_step`. If a cell never finishes, your
 # loop is stuck. Stop it, and look for a list that never shrinks.
@@ -153,7 +155,8 @@ show.watch(one_at_a_time)
 # ### Task 2 · Static batches
 #
 # The requests that share a step are a **batch**. The oldest way to use one is to start a group
-# together, and let it run to its end. Copy your function, and add two rules.
+# together, and let it run to its end. The node has a fixed number of **places**, like seats, and
+# each running request takes one. Copy your function, and add two rules.
 #
 # - **The places rule.** At most `places` requests may be running.
 # - **The batch rule.** Admit requests only when nobody is running. Then take as many as have
@@ -307,7 +310,8 @@ check("build_a_server.continuous_batching")
 
 # %% [markdown]
 # **Predict.** With static batches, A's longest gap was 12 ms. The six prompts have 12, 8, 10, 6,
-# 150 and 30 tokens, and A is still decoding when the last arrives. What is A's longest gap now?
+# 150 and 30 tokens, and A is still decoding when the last arrives. With the same four places, what
+# is A's longest gap now?
 
 # %%
 predicted_gap_ms = ...
@@ -340,7 +344,8 @@ reveal(
 #   it can use, then the next oldest, and so on.
 #
 # A request that gets no tokens keeps its place, and can be left out of that step's work. A prompt's
-# last chunk makes its first output token, and it starts to decode in the step after.
+# last chunk makes its first output token, and it starts to decode in the step after. The budget is
+# always large enough for the decodes.
 
 
 # %%
@@ -440,7 +445,7 @@ def with_memory(
     token_budget: int,
     cache_tokens: int,
 ) -> list:
-    """For example, the requests of the last example, with a cache of 25 tokens, give
+    """For example, the last task's example, with a cache of 25 tokens as well, gives
 
     [(0, {0: 4}), (14, {0: 1}), (25, {0: 1}), (36, {1: 10}), (56, {1: 10})]
     """
@@ -521,16 +526,17 @@ show.five_servers()
 # If you have restarted the notebook, run the cells above first.
 #
 # Your scheduler knows nothing about the GPU except what `run_step` tells it. So give it a better
-# `run_step`, and it becomes a simulator of a real one. We timed single steps on an H100, and fitted
-# five costs to them. A step's time is the sum of these parts.
+# `run_step`, and it becomes a simulator of a real one. We timed single steps on a GPU called the
+# H100, and fitted five costs to them. A step's time is the sum of these parts.
 
 # %%
 show.step_costs()
 
 # %% [markdown]
-# The first three rows are the roofline of [lesson 14](14_spec_sheet.ipynb): a fixed time to read
-# the model, and a time for each token that matters once the step is large. The last two are there
-# because every token looks back at all the earlier tokens of its request.
+# As on the made-up GPU, there is a fixed time and a time for each token. A step's first tokens cost
+# less, because some of their arithmetic is done while the model is being read
+# ([lesson 14](14_spec_sheet.ipynb) has more on this). The last two rows are there because every
+# token looks back at all the earlier tokens of its request.
 #
 # Separately, we ran a small real server of our own on that GPU nine times, with 40 seconds of
 # random arrivals each time. It had 256 places and a cache of 409,600 tokens. The next cell gives
@@ -557,14 +563,14 @@ reveal(
 #
 # Forty lines and five numbers get every run's p95 ITL to within 8%, and its p95 TTFT to within 26%.
 # They also find the point at which the node is overwhelmed. From 24 requests/s to 28, the real p95
-# TTFT leaps from 283 ms to 2,392, and so does yours. You wrote no rule about overload. It follows
-# from the places filling up.
+# TTFT leaps from 283 ms to 2,392, and your prediction leaps with it. You wrote no rule about
+# overload. It follows from the places filling up.
 #
-# Nearly all of the error is on the slow side, which points to the costs more than to chance. We
-# timed each step by repeating it, and a GPU that repeats a large step probably runs hotter and
-# slower than one that serves a mixture. The course's own simulator corrects for that by fitting to
-# whole runs as well. Our server was also a bare one, and a production server adds time for the
-# network and for turning text into tokens.
+# Nearly every predicted time is too long. Chance would err both ways, so the five costs must be a
+# little high. We timed each step by repeating it, and a GPU that repeats a large step probably runs
+# hotter and slower than one whose steps vary. The course's own simulator corrects for that by
+# fitting to whole runs as well. Our server was also a bare one, and a production server adds time
+# for the network and for turning text into tokens.
 #
 # </details>
 #
@@ -583,7 +589,7 @@ reveal(
 def choose_budget(
     gap_limit_ms: int, fixed_ms: int, tokens_per_ms: int, decoders: int, prompt_tokens: int
 ) -> dict:
-    """For example, choose_budget(50, 10, 1, 4, 100) gives a budget of 40 and a TTFT of 142."""
+    """For example, choose_budget(30, 10, 2, 4, 100) gives a budget of 40 and a TTFT of 86."""
     ### BEGIN SOLUTION
     token_budget = (gap_limit_ms - fixed_ms) * tokens_per_ms
     chunk_tokens = token_budget - decoders
@@ -602,19 +608,22 @@ check("build_a_server.choose_budget")
 # therefore the number of tokens that fit into the limit once the fixed time is paid. The decodes
 # take their share of each step, and the prompt gets the rest.
 #
-# In the example, 50 − 10 leaves time for 40 tokens. Four are decodes, so a chunk has 36, and a
-# prompt of 100 needs three steps. They cost 30 ms of fixed time, and hold 100 + 12 tokens, which
-# makes 142 ms.
+# In the example, 30 − 10 leaves 20 ms, which is time for 40 tokens. Four are decodes, so a chunk
+# has 36, and a prompt of 100 needs three steps. They cost 30 ms of fixed time, and their 100 + 12
+# tokens take 56 ms, which makes 86.
 #
 # The trap is the last step. It has only 28 tokens of the prompt, so it is shorter than the others.
 
 # %% [markdown]
 # ### No budget is best for both
 #
-# The figure tries eight budgets on the H100. Going left shortens the stalls and lengthens the TTFT,
-# gently at first and then steeply, as more and more of the GPU's time goes on fixed costs. How hard
-# the choice is depends on the prompts. The **floor** is the length of the shortest, and **α** sets
-# how often very long ones occur: the lower it is, the more there are. Try three things.
+# The figure tries eight budgets on the H100. Both of its lines are p95s, so one request in twenty
+# does worse. Going left shortens the stalls and lengthens the TTFT, gently at first and then
+# steeply, as more and more of the GPU's time goes on fixed costs.
+#
+# How hard the choice is depends on the prompts. The **floor** is the length of the shortest prompt,
+# and **α** sets how often very long prompts occur: the lower it is, the more there are. Try three
+# things.
 #
 # 1. Lower α to 1.2. The stalls at each budget hardly move, because the budget caps them. The extra
 #    work shows in the TTFT, whose best value goes from 150 ms to 457.
@@ -794,7 +803,7 @@ for scheduler, requests, limits in (
     example = literal_eval(scheduler.__doc__.strip().splitlines()[-1].strip())
     assert scheduler(*requests, show.toy_step_ms, *limits) == example
     assert show.watch(scheduler).trace == show.toy_trace(scheduler.__name__)
-assert choose_budget(50, 10, 1, 4, 100) == {"token_budget": 40, "ttft_ms": 142}
+assert choose_budget(30, 10, 2, 4, 100) == {"token_budget": 40, "ttft_ms": 86}
 
 alone, static, continuous, chunked, limited = (
     show.toy_trace(scheduler.__name__)

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from autograder import check
 from autograder.checking.call import arguments_for, call_answer
 from autograder.checking.judge import mark
 from autograder.checking.plain import to_plain
@@ -102,10 +103,15 @@ def test_a_wrong_schedule_is_faulted_at_its_first_wrong_step(task):
         ("one_at_a_time", "waiting or running", "waiting", "stop before request 5"),
         ("one_at_a_time", "(clock_ms, work)", "work", "is not a step"),
         ("one_at_a_time", "waiting.pop(0)", "waiting[0]", "already finished|never ends"),
-        ("one_at_a_time", "done[r] += work[r]", "pass", "never ends"),
+        ("one_at_a_time", "done[r] += work[r]", "pass", "keeps reading a prompt"),
+        ("one_at_a_time", "done[r] < size[r]", "True", "should have left"),
+        ("one_at_a_time", "run_step(work)", "10 + sum(work.values())", "slower than the lesson's"),
+        ("static_batches", "(clock_ms, work)", "(clock_ms, {0: 1})", "share one dict"),
+        ("chunked_prefill", "budget_left -= chunk", "token_budget -= chunk", "never renewed"),
+        ("with_memory", "for r in running)", "for r in range(waiting[0]))", "give all of it back"),
         ("one_at_a_time", "done[r] += work[r]", "done[r] += 1", "already finished"),
-        ("static_batches", "<= clock_ms", "< clock_ms", "clock rule"),
-        ("continuous_batching", "if not running", "if waiting", "starts too late"),
+        ("static_batches", "<= clock_ms", "< clock_ms", "Compare with `<=`"),
+        ("continuous_batching", "if not running", "if waiting", "Jump only when nobody"),
         ("continuous_batching", "waiting.pop(0)", "waiting.pop()", "order rule"),
         ("chunked_prefill", "budget_left -= chunk", "budget_left = 0", "budget rule"),
         (
@@ -123,7 +129,14 @@ def test_a_slip_in_the_lessons_code_is_explained(name, old, new, said):
     verdict = mark(
         task, lambda inputs: call_answer(function, inputs, task.library), np.random.default_rng(0)
     )
-    assert verdict.points == 0 and re.search(said, " ".join(verdict.feedback))
+    assert verdict.points < task.points and re.search(said, " ".join(verdict.feedback))
+
+
+def test_a_loop_that_runs_no_steps_is_stopped(capsys):
+    stuck = solution("continuous_batching", "running.append(waiting.pop(0))", "pass")
+    notebook = {"check": check, "continuous_batching": stuck}
+    assert eval("check('build_a_server.continuous_batching')", notebook) == 0
+    assert "never ends" in capsys.readouterr().out
 
 
 def test_the_view_shows_the_students_own_steps_and_says_when_it_cannot():

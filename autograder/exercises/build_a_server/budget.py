@@ -45,6 +45,16 @@ def _choosing(
     return choose
 
 
+def _budget_alone(budget_of: Callable[[_Case], float]) -> Callable[..., dict[str, float]]:
+    """A wrong budget, to be recognized whatever TTFT comes with it."""
+    return lambda **inputs: _choosing()(**inputs) | {"token_budget": budget_of(_Case(**inputs))}
+
+
+def _at_rate(case: _Case, budget: int, ms_per_token: float) -> float:
+    steps = math.ceil(case.chunks(budget))
+    return steps * case.fixed_ms + (case.prompt_tokens + steps * case.decoders) * ms_per_token
+
+
 def _draw(rng: Generator) -> Inputs:
     fixed_ms = int(rng.integers(6, 25))
     gap_limit_ms, tokens_per_ms = fixed_ms + int(rng.integers(25, 60)), int(rng.integers(10, 40))
@@ -87,11 +97,43 @@ CHOOSE_BUDGET = Task(
             "That budget spends the whole limit on tokens. A step takes its fixed time as well.",
         ),
         Mistake(
-            "gave the chunk for the budget",
-            lambda **inputs: (
-                _choosing()(**inputs)
-                | {"token_budget": _Case(**inputs).budget - inputs["decoders"]}
+            "divided the time by the rate",
+            _budget_alone(lambda case: (case.gap_limit_ms - case.fixed_ms) / case.tokens_per_ms),
+            "That divides the time by `tokens_per_ms`. Each millisecond has room for that many "
+            "tokens, so multiply.",
+        ),
+        Mistake(
+            "gave the budget in milliseconds",
+            _budget_alone(lambda case: case.gap_limit_ms - case.fixed_ms),
+            "That budget is the milliseconds that are left for tokens. Turn them into tokens.",
+        ),
+        Mistake(
+            "multiplied the tokens by the rate",
+            _choosing(ttft_of=lambda case, n: _at_rate(case, n, case.tokens_per_ms)),
+            "That TTFT multiplies the tokens by `tokens_per_ms`. Divide, to get milliseconds.",
+        ),
+        Mistake(
+            "gave each token a millisecond",
+            _choosing(ttft_of=lambda case, n: _at_rate(case, n, 1)),
+            "That TTFT gives every token a whole millisecond. Use `tokens_per_ms`.",
+        ),
+        Mistake(
+            "paid the fixed time once",
+            _choosing(
+                ttft_of=lambda case, n: (
+                    case.ttft_ms(n) - (math.ceil(case.chunks(n)) - 1) * case.fixed_ms
+                )
             ),
+            "That TTFT pays the fixed time once. Every chunk is a step, and pays it again.",
+        ),
+        Mistake(
+            "left the decodes out of the last step",
+            _choosing(ttft_of=lambda case, n: case.ttft_ms(n) - case.decoders / case.tokens_per_ms),
+            "That TTFT leaves the decodes out of one step. They are in the last one too.",
+        ),
+        Mistake(
+            "gave the chunk for the budget",
+            _budget_alone(lambda case: case.budget - case.decoders),
             "That is the room for the prompt. The budget is for the whole step, decodes included.",
         ),
         Mistake(

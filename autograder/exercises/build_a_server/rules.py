@@ -18,6 +18,12 @@ def first_fault(result: Any, server: Server) -> str | None:
                 f"`steps[{index}]` is not a step. {FORM} The work's keys are the requests' "
                 "numbers, which start at 0, and its values are counts of tokens."
             )
+    if len(result) > 1 and all(work == result[0][1] for _, work in result):
+        return (
+            "All your steps show the same work. That happens when they share one dict, which you "
+            "go on changing. Make a new dict for each step, inside the loop."
+        )
+    for index, step in enumerate(result):
         start_ms, work = step[0], {int(key): tokens for key, tokens in step[1].items() if tokens}
         if fault := _fault_in(server, start_ms, work):
             return (
@@ -39,6 +45,22 @@ def first_fault(result: Any, server: Server) -> str | None:
     return None
 
 
+def why_endless(work: Work, if_no_work: str) -> str:
+    """What a loop that is still running steps must have left undone, to judge by its latest."""
+    if sum(work.values()) <= 0:
+        return f"Your loop never ends, and its steps have no work in them. {if_no_work}"
+    if max(work.values()) > 1:
+        return (
+            "Your loop never ends, because it keeps reading a prompt that it has already read. "
+            "Add each step's work to `done`, and do not set `done` back to 0 inside the loop."
+        )
+    return (
+        "Your loop never ends, because it keeps giving single tokens to a request that should "
+        "have left. Its `done` must grow with every step. Take it out of `waiting` when it is "
+        "admitted, and out of `running` once `done` has reached its size."
+    )
+
+
 def _is_a_step(step: Any, requests: int) -> bool:
     match step:
         case [int() | float(), dict(work)]:
@@ -51,7 +73,7 @@ def _fault_in(server: Server, start_ms: float, work: Work) -> str | None:
     if not work:
         return (
             "It has no work. The clock rule: an idle server runs no steps, and its clock jumps to "
-            "the next arrival. Admit after that jump, and give each step a new dict."
+            "the next arrival. That request can be admitted at once, after the jump."
         )
     for request in work:
         if server.is_finished(request):
@@ -75,7 +97,7 @@ def _fault_in(server: Server, start_ms: float, work: Work) -> str | None:
     if not math.isclose(start_ms, server.clock_ms, abs_tol=1e-6):
         return (
             f"It starts too late: request {server.running[0]} was ready, and the GPU was free. The "
-            "clock rule: a step starts as soon as there is work. Note its start before you run it."
+            "clock rule: a step starts when the last one ends, unless there is nobody to serve."
         )
     if work == due:
         return None

@@ -35,6 +35,19 @@ class PausesDecodes(Server):
         return self.chunks(self.token_budget) or super().plan()
 
 
+class EndsAtTheOutputsLength(Server):
+    def is_finished(self, request: int) -> bool:
+        return self.done_tokens[request] >= self.output_tokens[request]
+
+
+class CountsSteps(Server):
+    def unread_tokens(self, request: int) -> int:
+        return 0 if self.done_tokens[request] else self.prompt_tokens[request]
+
+    def record(self, work: Work) -> None:
+        super().record(dict.fromkeys(work, 1))
+
+
 class RemovesWhileLooping(Server):
     def release(self) -> None:
         for request in self.running:
@@ -74,7 +87,31 @@ class StopsTheClock(Server):
         self.steps.append((self.clock_ms, work))
 
 
+class SetsTheClock(Server):
+    def run(self, work: Work) -> None:
+        self.steps.append((self.clock_ms, work))
+        self.clock_ms = self.run_step(work)
+
+
+class JumpsWhileBusy(Server):
+    def prepare(self) -> Work:
+        if self.waiting:
+            self.wait_for_work()
+        return super().prepare()
+
+
+class RunsEachRequestAlone(Server):
+    def run(self, work: Work) -> None:
+        self.steps.append((self.clock_ms, work))
+        self.clock_ms += sum(self.run_step({r: tokens}) for r, tokens in work.items())
+
+
 # The order rule
+
+
+class MissesThoseJustInTime(Server):
+    def has_arrived(self, request: int) -> bool:
+        return self.arrival_ms[request] < self.clock_ms
 
 
 class AdmitsBeforeArrival(Server):
@@ -154,6 +191,11 @@ class WholeBudgetForEachPrompt(BudgetForEachPrompt):
         return super().chunks(self.token_budget)
 
 
+class ChargesEveryoneRunning(Server):
+    def chunks(self, budget: float) -> Work:
+        return super().chunks(self.token_budget - len(self.running))
+
+
 class OnePromptAStep(Server):
     def chunks(self, budget: float) -> Work:
         return dict(list(super().chunks(budget).items())[:1])
@@ -193,6 +235,11 @@ class _Counting(Server):
 class CountsOnlyPrompts(_Counting):
     def needed_tokens(self, request: int) -> float:
         return sum(self.prompt_tokens[r] for r in (*self.running, request))
+
+
+class CountsOnlyTheNewcomersPrompt(_Counting):
+    def needed_tokens(self, request: int) -> float:
+        return self.sizes_tokens(*self.running) + self.prompt_tokens[request]
 
 
 class CountsTheLastToken(_Counting):

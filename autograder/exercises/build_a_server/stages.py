@@ -2,22 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from numpy.random import Generator
 
 from autograder.checking.task import EdgeCase, Inputs, Library, Mistake, Probe, Task
 from autograder.exercises.build_a_server import slips
-from autograder.exercises.build_a_server.rules import first_fault
-from gpuplan.scheduling import Schedule, Server, toy_step_ms
+from autograder.exercises.build_a_server.rules import first_fault, why_endless
+from gpuplan.scheduling import Schedule, Server, Work, toy_step_ms
 
 REQUESTS = 6  # as many as the feedback prints
-RUN_STEP = Probe(
-    toy_step_ms,
-    max_calls=400,
-    advice="Your loop never ends. Does each request leave `waiting` when it is admitted, have its "
-    "tokens counted after each step, and leave `running` and the cache when it has finished?",
-)
+MAX_STEPS = 400
+MAX_LINES = 500 * MAX_STEPS
 LIBRARY: Library = [
     Server.prepare,
     Server.plan,
@@ -33,7 +31,11 @@ def slip(name: str, server: type[Server], message: str, **settings: Any) -> Slip
     return name, server, message, settings
 
 
-def _draw(rng: Generator, limits: Sequence[str], fixed: Inputs) -> Inputs:
+def _slow_step_ms(work: Work) -> int:
+    return 2 * toy_step_ms(work)
+
+
+def _draw(rng: Generator, run_step: Probe, limits: Sequence[str], fixed: Inputs) -> Inputs:
     """A crowd, one of whom arrives just as a step starts, and then a straggler at an idle node."""
     prompts = (rng.integers(3, 10, REQUESTS) + rng.choice([0, 20], REQUESTS)).tolist()
     outputs = rng.choice([2, 3, 3, 6], REQUESTS).tolist()  # often equal, to finish together
@@ -54,12 +56,14 @@ def _draw(rng: Generator, limits: Sequence[str], fixed: Inputs) -> Inputs:
     while len(arrivals) < REQUESTS - 1:
         arrivals.append(arrivals[-1] + int(rng.integers(20)))
     arrivals.append(starts_ms(arrivals)[-1] + int(rng.integers(30, 60)))
-    return _inputs(arrivals, prompts, outputs, settings)
+    return _inputs(arrivals, prompts, outputs, run_step, settings)
 
 
-def _inputs(arrivals: list[int], prompts: list[int], outputs: list[int], limits: Inputs) -> Inputs:
+def _inputs(
+    arrivals: list[int], prompts: list[int], outputs: list[int], run_step: Probe, limits: Inputs
+) -> Inputs:
     requests = {"arrival_ms": arrivals, "prompt_tokens": prompts, "output_tokens": outputs}
-    return {**requests, "run_step": RUN_STEP, **limits}
+    return {**requests, "run_step": run_step, **limits}
 
 
 def _stage(
@@ -68,29 +72,37 @@ def _stage(
     limits: Sequence[str],
     known: Sequence[Slip],
     hints: tuple[str, str, str],
+    if_no_work: str = "Admit the first who waits, once the clock has reached their arrival.",
     **fixed: Any,
 ) -> Task:
     def serving(server: type[Server], settings: Inputs) -> Callable[..., Schedule]:
         return lambda **inputs: server(**{**inputs, **fixed, **settings}).schedule()
 
-    def verify(result: Any, **inputs: Any) -> str | None:
-        return first_fault(result, Server(**{**inputs, **fixed, "run_step": toy_step_ms}))
+    def verify(result: Any, run_step: Probe, **inputs: Any) -> str | None:
+        return first_fault(result, Server(run_step=run_step.function, **inputs, **fixed))
 
-    roomy = {"places": 2, "token_budget": 10, "cache_tokens": 50}
+    toy = Probe(toy_step_ms, MAX_STEPS, partial(why_endless, if_no_work=if_no_work))
+    slow = replace(toy, function=_slow_step_ms)
+    roomy = {key: {"places": 2, "token_budget": 10, "cache_tokens": 50}[key] for key in limits}
     return Task(
         name=name,
         points=points,
-        draw=lambda rng: _draw(rng, limits, fixed),
+        draw=lambda rng: _draw(rng, toy, limits, fixed),
         draws=8,
+        max_lines=MAX_LINES,
         answer=serving(Server, {}),
         verify=verify,
         library=LIBRARY,
         rel_tol=1e-9,
         edge_cases=[
             EdgeCase(
-                _inputs([0, 0, 5], [12, 6, 9], [1, 3, 1], {key: roomy[key] for key in limits}),
+                _inputs([0, 0, 5], [12, 6, 9], [1, 3, 1], toy, roomy),
                 "An output of one token needs no decode: the step that ends its prompt makes it.",
-            )
+            ),
+            EdgeCase(
+                _inputs([0, 0, 5], [12, 6, 9], [2, 3, 2], slow, roomy),
+                "This GPU is slower than the lesson's. Take each step's time from `run_step`.",
+            ),
         ],
         mistakes=[
             Mistake(slip_name, serving(server, settings), message)
@@ -131,6 +143,12 @@ IN_ANY_LOOP = [
         "clock on.",
     ),
 ]
+JUMPS_WHILE_BUSY = slip(
+    "clock rule: jumped while requests were running",
+    slips.JumpsWhileBusy,
+    "Your clock jumps to the next arrival while others are being served. Jump only when nobody is "
+    "running.",
+)
 IGNORES_PLACES = slip(
     "places rule: ignored the places",
     Server,
@@ -138,6 +156,18 @@ IGNORES_PLACES = slip(
     places=math.inf,
 )
 IN_ANY_BATCH = [
+    JUMPS_WHILE_BUSY,
+    slip(
+        "clock rule: ran each request on its own",
+        slips.RunsEachRequestAlone,
+        "You call `run_step` for each request, so each pays the fixed cost. Call it once, with "
+        "the work of the whole batch.",
+    ),
+    slip(
+        "order rule: missed a request that arrives as the step starts",
+        slips.MissesThoseJustInTime,
+        "You leave out a request that arrives just as the step starts. Compare with `<=`.",
+    ),
     slip(
         "tokens rule: removed from a list while looping over it",
         slips.RemovesWhileLooping,
@@ -188,6 +218,25 @@ ONE_AT_A_TIME = _stage(
             "clock rule: steps took no time",
             slips.StopsTheClock,
             "Your clock moves only when a request arrives. Add what `run_step` returns to it.",
+        ),
+        slip(
+            "clock rule: set the clock to a step's length",
+            slips.SetsTheClock,
+            "You set the clock to what `run_step` returns. That is how long the step took, so add "
+            "it to the clock.",
+        ),
+        JUMPS_WHILE_BUSY,
+        slip(
+            "tokens rule: counted steps for tokens",
+            slips.CountsSteps,
+            "You add 1 to `done` for every step. The first step processes the whole prompt, so add "
+            "the tokens in the work.",
+        ),
+        slip(
+            "tokens rule: left the prompt out of the size",
+            slips.EndsAtTheOutputsLength,
+            "You compare `done` with the output alone. It counts the prompt too, so compare it "
+            "with the request's size.",
         ),
         slip(
             "tokens rule: decoded in one step",
@@ -300,6 +349,8 @@ CHUNKED_PREFILL = _stage(
     "chunked_prefill",
     points=3,
     limits=["places", "token_budget"],
+    if_no_work="That happens when the budget is used up and never renewed. Every step starts with "
+    "the whole `token_budget`, so count down in a variable of your own, which you set each time.",
     known=[
         slip(
             "budget rule: read prompts whole",
@@ -321,6 +372,12 @@ CHUNKED_PREFILL = _stage(
             "budget rule: gave each prompt a budget",
             slips.WholeBudgetForEachPrompt,
             "You use the budget as the size of a chunk. It is a limit on the whole step.",
+        ),
+        slip(
+            "budget rule: took a token for everyone running",
+            slips.ChargesEveryoneRunning,
+            "You take a token off the budget for everyone who is running. Take one only for those "
+            "who are decoding.",
         ),
         slip(
             "budget rule: one prompt in a step",
@@ -361,6 +418,8 @@ WITH_MEMORY = _stage(
     "with_memory",
     points=3,
     limits=["places", "token_budget", "cache_tokens"],
+    if_no_work="That happens when the cache seems full although nobody is running. Count a "
+    "request's size once, when it is admitted, and give all of it back when it leaves.",
     known=[
         slip(
             "memory rule: ignored the cache",
@@ -372,6 +431,11 @@ WITH_MEMORY = _stage(
             "memory rule: counted only prompts",
             slips.CountsOnlyPrompts,
             "You set memory aside only for prompts. A request's cache grows as it decodes.",
+        ),
+        slip(
+            "memory rule: asked only whether the prompt fits",
+            slips.CountsOnlyTheNewcomersPrompt,
+            "You ask whether the new request's prompt fits. Its whole size has to.",
         ),
         slip(
             "memory rule: counted the last token",

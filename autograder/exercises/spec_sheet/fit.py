@@ -155,6 +155,14 @@ def _choosing(
     return choose
 
 
+def _step_when_full(users: int, **node: Any) -> float:
+    return roofline.decode_step_ms(users=users_at_once(**node), **node)
+
+
+def _step_for_each_user(users: int, **node: Any) -> float:
+    return users * roofline.decode_step_ms(users=users, **node)
+
+
 def _draw_choice(rng: Generator) -> Inputs:
     """No size of node is within a rounding of either limit."""
     while True:
@@ -195,6 +203,7 @@ FEWEST_GPUS = Task(
     unit="GPUs",
     draw=_draw_choice,
     draws=32,  # there are only five possible results
+    max_lines=100_000,
     answer=roofline.fewest_gpus,
     library=[roofline.fewest_gpus, users_at_once, roofline.decode_step_ms],
     edge_cases=[
@@ -251,6 +260,27 @@ FEWEST_GPUS = Task(
             "timed a step for one user",
             _choosing(step_ms=with_inputs(roofline.decode_step_ms, users=1)),
             "That times a step with one user. The limit must hold with all of them on the node.",
+        ),
+        Mistake(
+            "timed a step with the memory full",
+            _choosing(step_ms=_step_when_full),
+            "That times a step for as many users as the node could hold. Only `users` are on it.",
+        ),
+        Mistake(
+            "gave each user a step",
+            _choosing(step_ms=_step_for_each_user),
+            "That multiplies the step by the users. One step gives all of them a token.",
+        ),
+        Mistake(
+            "took the overhead off the step",
+            _choosing(overhead_share=lambda _gpus: -1),
+            "That takes the overhead off the step, or adds it to the limit. It makes the step "
+            "longer.",
+        ),
+        Mistake(
+            "never tried 8 GPUs",
+            _choosing(sizes=NODE_SIZES[:-1]),
+            "That never tries 8 GPUs. Check where your loop stops.",
         ),
         Mistake(
             "allowed any number of GPUs",

@@ -10,6 +10,10 @@ from gpuplan.roofline import GpuSheet, ModelSheet
 
 Method = Callable[..., Any]
 GIB_IN_GB = 2**30 / 1e9
+POWERS_OF_TEN = (
+    "Check each power of ten: a billion is `1e9` and a trillion is `1e12`, while `10e9` and "
+    "`10e12` are ten times as much."
+)
 
 
 def draw_gpu(rng: Generator) -> GpuSheet:
@@ -55,6 +59,10 @@ def scaled(method: Method, factor: float) -> Method:
     return lambda **inputs: factor * method(**inputs)
 
 
+def rounded(method: Method, digits: int) -> Method:
+    return lambda **inputs: round(method(**inputs), digits)
+
+
 def misread_format(method: Method) -> list[Mistake]:
     """The mistakes of an answer that does not use `bytes_per_parameter` as it is."""
     return [
@@ -90,6 +98,12 @@ def misread_cache(method: Method) -> list[Mistake]:
             "already, and has nothing to do with the format of the weights.",
         ),
         Mistake(
+            "wrote 10e9 for a billion",
+            with_sheet(method, "model", key, lambda size: size / 10),
+            "That makes the cache ten times too small. A billion is `1e9`, and `10e9` is ten "
+            "billion.",
+        ),
+        Mistake(
             "used powers of two for a GB",
             with_sheet(method, "model", key, lambda size: size / GIB_IN_GB),
             "That divides the cache's bytes by 1024³, which gives GiB. The sheets are in GB, and a "
@@ -112,6 +126,21 @@ def misread_time(method: Method) -> list[Mistake]:
             scaled(method, 1e-6),
             "That is a million times too small. A second has 1,000 milliseconds, so did you divide "
             "where you should multiply? Check each power of ten.",
+        ),
+        Mistake(
+            "came out ten times too small",
+            scaled(method, 0.1),
+            f"That is ten times too small. {POWERS_OF_TEN}",
+        ),
+        Mistake(
+            "came out ten times too large",
+            scaled(method, 10),
+            f"That is ten times too large. {POWERS_OF_TEN}",
+        ),
+        Mistake(
+            "rounded to whole milliseconds",
+            rounded(method, 0),
+            "That is rounded to whole milliseconds. Return the time as it is.",
         ),
         Mistake(
             "used one GPU",

@@ -10,12 +10,14 @@ from autograder.exercises.spec_sheet.sheets import (
     misread_cache,
     misread_format,
     misread_time,
+    rounded,
     scaled,
     with_inputs,
     with_sheet,
 )
 from gpuplan.roofline import (
     GpuSheet,
+    ModelSheet,
     crossing_tokens,
     decode_step_ms,
     prefill_ms,
@@ -43,6 +45,7 @@ DECODE_STEP_MS = Task(
     unit="ms",
     draw=_draw_decode,
     answer=decode_step_ms,
+    also_right=[rounded(decode_step_ms, 1), rounded(decode_step_ms, 2)],
     library=[decode_step_ms, read_ms],
     mistakes=[
         Mistake(
@@ -132,6 +135,7 @@ PREFILL_MS = Task(
     unit="ms",
     draw=_draw_prefill,
     answer=prefill_ms,
+    also_right=[rounded(prefill_ms, 1), rounded(prefill_ms, 2)],
     library=[prefill_ms],
     mistakes=[
         Mistake(
@@ -198,15 +202,28 @@ PREFILL_MS = Task(
 )
 
 
+def _with_a_cache(users: int, tokens_each: int) -> Mistake:
+    def crossing(model: ModelSheet, gpu: GpuSheet, gpus: int) -> float:
+        reading_ms = decode_step_ms(model, gpu, gpus, users, tokens_each)
+        return reading_ms / prefill_ms(model, gpu, gpus, 1)
+
+    return Mistake(
+        f"read a cache of {users * tokens_each:,} tokens",
+        crossing,
+        "That reads a KV cache as well as the weights. Leave it out: time a step with no users.",
+    )
+
+
 CROSSING_TOKENS = Task(
     name="crossing_tokens",
     points=2,
     unit="tokens",
     draw=draw_node,
+    max_lines=1_000_000,  # an answer may count the tokens up one by one
     answer=crossing_tokens,
     library=[crossing_tokens, prefill_ms, decode_step_ms, read_ms],
     abs_tol=1.001,  # whole tokens pass, rounded either way
-    rel_tol=0.01,  # and so does the reading of one token's cache
+    rel_tol=0.003,  # and so does the reading of one token's cache
     mistakes=[
         Mistake(
             "counted one FLOP a parameter",
@@ -220,6 +237,10 @@ CROSSING_TOKENS = Task(
             "in bf16, where a token does one FLOP for each byte. Allow for the number format.",
         ),
         misread_format(crossing_tokens)[0],
+        # The loads of the lesson's examples, which a student may copy.
+        _with_a_cache(1, 1024),
+        _with_a_cache(1, 4096),
+        _with_a_cache(64, 1024),
         Mistake(
             "divided by the bytes for a parameter",
             with_sheet(crossing_tokens, "model", "bytes_per_parameter", lambda size: 1 / size),

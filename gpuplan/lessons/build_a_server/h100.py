@@ -54,10 +54,10 @@ def step_costs() -> Table:
     costs = fitted_costs()
     rows = [
         ("Every step, mostly to read the weights", costs.fixed),
-        (f"1,000 tokens, at the rate for a step's first {CORNER_TOKENS}", 1e3 * costs.early_token),
-        ("1,000 tokens, at the rate for the rest", 1e3 * costs.late_token),
-        ("1,000 cached tokens that decodes look back at", 1e3 * costs.cached_token),
-        ("A million pairs of a prompt token and an earlier one", 1e6 * costs.pair),
+        (f"Each of a step's first {CORNER_TOKENS} tokens", costs.early_token),
+        ("Each further token", costs.late_token),
+        ("Decodes looking back at 1,000 earlier tokens", 1e3 * costs.cached_token),
+        ("1,000 prompt tokens, each looking back at 1,000", 1e6 * costs.pair),
     ]
     return Table(
         pd.DataFrame(rows, columns=["What takes time", "ms"]),
@@ -174,15 +174,16 @@ def errors(replayed: Replays) -> Table:
             "Budget": [run.token_budget for run in runs],
         }
     )
-    for key, heading in (("ttft_ms", "p95 TTFT"), ("itl_ms", "p95 ITL"), ("stall_ms", "Stall")):
+    headings = {"ttft_ms": "p95 TTFT", "itl_ms": "p95 ITL", "stall_ms": "Longest stall"}
+    for key, heading in headings.items():
         pairs = zip(figures[key], figures[f"{key}_error"], strict=True)
         rows[heading] = [f"{real:,.0f} ({error:+z.0%})" for real, error in pairs]
     return Table(
         rows,
         source="measured and simulated",
-        caption="Measured times in ms, with the prediction's error in brackets: + means that it is "
-        "too slow. The stall is the run's longest. The last two runs share their requests, which "
-        f"have more very long prompts. {replayed.whose}",
+        caption="Measured times in ms, with the prediction's error in brackets: + means that the "
+        "predicted time is too long. The last two runs share their requests, which have more very "
+        f"long prompts. {replayed.whose}",
     )
 
 

@@ -30,7 +30,8 @@ COMPARED = (
 )
 CREDIT = (
     "Llama 3.3 70B with FP8 weights and cache, served by vLLM on H100s in October 2025. The runs "
-    "are from NVIDIA's aiconfigurator, and are evidently SemiAnalysis InferenceX's."
+    "are published in NVIDIA's aiconfigurator, and appear to come from SemiAnalysis's InferenceX "
+    "benchmark."
 )
 
 
