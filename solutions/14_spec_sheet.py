@@ -55,9 +55,10 @@ show.inside_a_gpu(small, h100)
 # values. That is 16 lists, of 128 numbers each. At two bytes a number, one token therefore takes
 # 80 × 16 × 128 × 2 = 327,680 bytes.
 #
-# The **reserve** is memory that the serving software, or **engine**, keeps on each GPU for its own
-# work and for safety. We assume 12.8 GB, which follows the default settings of the engine vLLM. An
-# H100 is sold as "80 GB", but memory makers count in a larger GB, and it really has 85.5 GB.
+# The serving software, or **engine**, keeps some memory on each GPU for its own work and for
+# safety. That is the engine's **reserve**. We assume 12.8 GB, which follows the default settings of
+# the engine vLLM. An H100 is sold as "80 GB", but memory makers count in a larger GB, and it really
+# has 85.5 GB.
 #
 # A model that is too large for one GPU is split across several, which together make one **node**.
 # In **tensor parallelism**, each GPU holds an equal slice of every layer's weights and of the
@@ -78,7 +79,8 @@ print("h100: ", h100)
 #
 # A node of `gpus` GPUs serves `model`. Each user has `tokens_each` tokens in the KV cache, counting
 # both what they sent and the reply. Return how many whole users the node can hold at once, or 0 if
-# the weights do not fit. You will not need every figure on the sheets.
+# the weights do not fit. You will not need every figure on the sheets. (Lesson 06 gives you the
+# size of the cache. Here you work it out.)
 
 
 # %%
@@ -139,8 +141,8 @@ reveal(
 #
 # A request has two phases. In **prefill** the node reads the user's **prompt**, and produces the
 # first token of the reply. The wait for that token is the **TTFT**, or time to first token. In
-# **decode** the node writes the rest, one token in each step. The gap between those tokens is the
-# **ITL**, or inter-token latency, so the ITL is the length of a step.
+# **decode** the node writes the rest, one token in each step. The mean gap between those tokens is
+# the **ITL**, or inter-token latency. When all the steps are alike, it is the length of a step.
 #
 # The users whom a step serves together are its **batch**. We timed decode steps of the small model
 # on a real H100, with 1,024 tokens in each user's cache.
@@ -205,7 +207,8 @@ check("spec_sheet.decode_step_ms")
 # Your result is a **bound**: a real step can take longer, but it cannot be quicker. Two H100s read
 # 6,700 GB a second between them. Even for one user with an empty cache, Llama 70B therefore needs
 # 21.1 ms for each token in bf16, and 10.5 ms in FP8. That is at most 47 and 95 tokens a second.
-# (Some engines get more than one token out of a step, by guessing ahead. We leave that out.)
+# (Some engines get more than one token out of a step, by guessing ahead. That is called
+# speculative decoding, and we leave it out.)
 #
 # ## Second sitting: arithmetic, and real servers
 #
@@ -257,8 +260,8 @@ check("spec_sheet.prefill_ms")
 #
 # ### Task 4 · Where the two limits cross
 #
-# A GPU fetches and computes at the same time, so a step takes as long as the slower of the two. A
-# step with few tokens waits for the weights, and a step with many waits for the arithmetic.
+# A GPU fetches and computes at the same time, so at best a step takes as long as the slower of the
+# two. A step with few tokens waits for the weights, and a step with many waits for the arithmetic.
 #
 # Return the number of tokens in a step at which the two take equally long. Leave the KV cache out
 # of it. You may use your earlier functions, and need not round.

@@ -337,7 +337,8 @@ reveal(
 #
 # A prompt does not have to be read in one step. In **chunked prefill** it is read a piece at a
 # time, and the other requests get a token with every piece. The most tokens that a step may hold is
-# its **token budget**. Copy your function, and add one rule.
+# its **token budget**. Lessons 02 and 11 use this idea, and here you build it. Copy your function,
+# and add one rule.
 #
 # - **The budget rule.** Each request that is decoding takes one token of the budget. What is left
 #   goes to the running requests whose prompts are not yet fully read. The oldest takes as much as
@@ -562,9 +563,10 @@ reveal(
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
 # Forty lines and five numbers get every run's p95 ITL to within 8%, and its p95 TTFT to within 26%.
-# They also find the point at which the node is overwhelmed. From 24 requests/s to 28, the real p95
-# TTFT leaps from 283 ms to 2,392, and your prediction leaps with it. You wrote no rule about
-# overload. It follows from the places filling up.
+# They also find the rate at which the places fill up within a run. From 24 requests/s to 28, the
+# real p95 TTFT leaps from 283 ms to 2,392, and your prediction leaps with it, although you wrote no
+# rule about overload. (These runs are short. [Lesson 04](04_capacity_at_slo.ipynb) shows that the
+# node is already falling behind at 24.)
 #
 # Nearly every predicted time is too long. Chance would err both ways, so the five costs must be a
 # little high. We timed each step by repeating it, and a GPU that repeats a large step probably runs
