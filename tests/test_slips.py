@@ -13,13 +13,17 @@ import pytest
 from autograder.checking import explain, small
 from autograder.checking.call import call_answer
 from autograder.checking.judge import mark
-from autograder.checking.slips import (
-    BRACKETS,
-    EARLY_RETURN,
+from autograder.checking.slips.flow import EARLY_RETURN, MISPLACED, NOT_UPDATED, STATEMENT
+from autograder.checking.slips.inputs import OVERWRITTEN
+from autograder.checking.slips.order import BRACKETS, SWAPPED
+from autograder.checking.slips.words import (
+    EXTRA,
+    FUNCTION,
+    NUMBER,
     OFF_BY_ONE,
     OPERATOR,
-    OVERWRITTEN,
-    SWAPPED,
+    UNITS,
+    VARIABLE,
 )
 from autograder.checking.task import Probe, Task
 from autograder.checking.variants import variant_of
@@ -57,6 +61,8 @@ def verdict_on(function, task):
 @pytest.fixture(autouse=True)
 def time_enough(monkeypatch):
     monkeypatch.setattr(explain, "BUDGET_S", 20)
+    monkeypatch.setattr(explain, "STUCK_BUDGET_S", 20)
+    monkeypatch.setattr(explain, "MAX_WAIT_S", 200)
     monkeypatch.setattr(small, "BUDGET_S", 20)
 
 
@@ -82,6 +88,15 @@ def time_enough(monkeypatch):
         ("a // b", "a / b", OPERATOR),
         ("(a + 1) * b", "a * b", OFF_BY_ONE),
         ("a * (b - 1)", "a * b", OFF_BY_ONE),
+        ("a * b * c", "c * a", EXTRA),
+        ("min(a / 10, b)", "max(a / 10, b)", FUNCTION),
+        ("math.floor(a)", "math.ceil(a)", FUNCTION),
+        ("np.median([a, b, c])", "np.mean([a, b, c])", FUNCTION),
+        ("b - 5", "abs(b - 5)", FUNCTION),
+        ("a / 10e3 + b", "a / 1e3 + b", NUMBER),
+        ("a + b", "a + b / 1000", UNITS),
+        ("a / b + b", "a / b + c", VARIABLE),
+        ("a if a > 50 or b > 5 else 0", "a if a > 50 and b > 5 else 0", OPERATOR),
     ],
 )
 def test_a_slip_in_a_formula_is_named_and_not_corrected(wrong, right, slip):
@@ -190,7 +205,7 @@ def test_a_variant_that_would_run_away_is_stopped(body):
 @pytest.mark.parametrize(
     ("answer", "draw", "body", "most_digits"),
     [
-        (lambda x: x.mean(), lengths, "def f(x): return np.median(x)", 12),
+        (lambda x: x.mean(), lengths, "def f(x): return np.quantile(x, 0.3)", 12),
         (lambda a, b, c: a / b + c, numbers, "def f(a, b, c): return a + b + c", 9),
     ],
 )
@@ -215,3 +230,58 @@ def test_a_hidden_input_is_never_shown_and_a_function_without_source_is_still_ma
     task = replace(task_for(lambda a, b, c: a / c, numbers), hidden=["c"])
     verdict = verdict_on(eval("lambda a, b: a"), task)
     assert "c=" not in " ".join(verdict.feedback) and "no mistake we know" in verdict.feedback[-1]
+
+
+BEST = """def f(x):
+ best, where = math.inf, 0
+ for n in range(len(x)):
+  if x[n] < 200:
+   continue
+  if x[n] < best:
+   best = x[n]
+   where = n
+ return where
+"""
+ROWS = """def f(x):
+ totals = []
+ for row in x.reshape(20, 10):
+  total = 0
+  for one in row:
+   total += one
+  while total > 1000:
+   total /= 2
+  totals.append(total)
+ return totals
+"""
+
+
+@pytest.mark.parametrize(
+    ("right", "old", "new", "slip", "line"),
+    [
+        (BEST, "continue", "break", STATEMENT, "break"),
+        (BEST, "   best = x[n]\n", "", NOT_UPDATED, "if x[n] < best:"),
+        (BEST, "   where = n", "  where = n", MISPLACED, "where = n"),
+        (BEST, "best, where = math.inf, 0", "best = 0\n where = 0", NUMBER, "best = 0"),
+        (ROWS, "while", "if", STATEMENT, "if total > 1000:"),
+        (ROWS, "+= one", "= one", STATEMENT, "total = one"),
+        (ROWS, "  totals.append", " totals.append", MISPLACED, "totals.append(total)"),
+        (ROWS.replace("[]", "[]\n total = 0"), "\n  total = 0", "", MISPLACED, "total = 0"),
+    ],
+)
+def test_a_slip_in_a_loop_is_named_with_its_line(right, old, new, slip, line):
+    verdict = verdict_on(defined(right.replace(old, new)), task_for(defined(right), lengths))
+    assert verdict.mistakes == [slip]
+    assert f"`{line}`" in verdict.feedback[-1]
+
+
+def test_an_unused_argument_is_named_only_if_the_result_depends_on_it():
+    task = task_for(lambda a, b, c: a * math.sin(b), numbers)
+    said = " ".join(verdict_on(defined("def f(a, b, c): return a * 0.37"), task).feedback)
+    assert "never uses `b`" in said and "never uses `c`" not in said
+
+
+def test_a_right_answer_that_alters_its_input_keeps_its_marks_and_is_told():
+    task = task_for(lambda x: 2 * x.sum(), lengths)
+    careless = verdict_on(defined("def f(x):\n x *= 2\n return x.sum()"), task)
+    assert careless.points == 2 and "changes its input `x`" in careless.feedback[0]
+    assert not verdict_on(defined("def f(x):\n x = x * 2\n return x.sum()"), task).feedback

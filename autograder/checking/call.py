@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
@@ -137,6 +138,7 @@ def _refusing(library: Library) -> Iterator[None]:
         raise Refused(CALLS_LIBRARY.format(f"the course's own `{entered[0]}`"))
 
 
+@cache
 def place_of(function: Callable[..., Any] | str) -> tuple[str, str]:
     """The file that defines a function, and its name there. A named one is not imported."""
     if isinstance(function, str):

@@ -20,6 +20,7 @@ from autograder.checking.plain import same
 from autograder.checking.task import Finding, Inputs, Mistake, Task
 
 EDGE_CREDIT = 0.75  # for a part that fails only at a boundary
+UNIT_FACTORS = (7, 8, 24, 60, 100, 1000, 3600, 10**6, 10**9, 10**12)
 NEARLY = 0.02  # an answer this close on every input was probably rounded
 
 
@@ -161,13 +162,26 @@ def _diagnose(
     """What can be said of a wrong answer that matches no known mistake."""
     pairs = list(zip(results, cases, strict=False))
     if _is_constant(results[: len(cases)]):
-        return ["It gave the same result for every input. Compute it from the arguments."]
+        return ["It gave the same result for every input. Why do the arguments not change it?"]
     values = [(part_of(got, p), part_of(case.right[0], p)) for got, case in pairs for p in wrong]
     if task.verify or not any(has_shape_of(*pair) for pair in values):
         return []
     if all(isinstance(want, float) and same(got, want, NEARLY, 0) for got, want in values):
         return ["It is close on every input. Did you round the result, or a constant on the way?"]
+    if factor := _common_factor(values):
+        return [f"It is out by a factor of {factor:,} on every input. Check your units."]
     passed = sum(all(is_right(task, case, got, part) for part in wrong) for got, case in pairs)
     if passed:
         return [f"It was right on {passed} of {len(cases)} inputs. What sets this one apart?"]
     return ["That matches no mistake we know. Work a small case by hand, or open a hint."]
+
+
+def _common_factor(values: list[tuple[Any, Any]]) -> int | None:
+    """The conversion of units, if there is one, by which every result is too high or too low."""
+    if len(values) < 2 or not all(isinstance(want, float) for _, want in values):
+        return None
+    for factor in UNIT_FACTORS:
+        for scale in (factor, 1 / factor):
+            if all(same(got, want * scale, 1e-3, 0) for got, want in values):
+                return factor
+    return None

@@ -93,10 +93,10 @@ def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str]
     if not verdict.answered:
         advice = "Replace its `raise NotImplementedError` line, then run its cell and this one."
         return 0.0, [f"`{task.name}` is not answered yet. {advice}"], WAITING
+    verdict = explained(task, verdict, function)
     score = f"{verdict.points:g} of {task.points:g} point{'' if task.points == 1 else 's'}"
     if verdict.points == task.points:
         return verdict.points, [f"`{task.name}` is right: {score}.", *verdict.feedback], PASSED
-    verdict = explained(task, verdict, function)
     lines = [f"`{task.name}` is not right yet: {score}."]
     if verdict.example:
         lines.append(f"Tried with {verdict.example}.")

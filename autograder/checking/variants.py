@@ -59,13 +59,13 @@ def definitions_behind(function: Callable[..., Any]) -> list[Definition]:
 
 
 def variant_of(
-    function: Callable[..., Any], definition: str, limit_s: float = 0.1
+    function: Callable[..., Any], definition: str, limit_s: float = 0.04
 ) -> Callable[..., Any]:
     """`function` as it would be after `definition`, of itself or of a function that it calls."""
     functions = _own_functions(function)
     main = next(iter(functions.values()))
     limits = _Limits()
-    namespace: dict[str, Any] = main.__globals__ | {"_limits": limits, "_copy": deepcopy}
+    namespace: dict[str, Any] = main.__globals__ | {"_limits": limits, "_copy": deepcopy, "_np": np}
     for own in functions.values():
         for name, value in _outer_values(own).items():
             is_data = isinstance(value, list | dict | set | np.ndarray)

@@ -16,6 +16,7 @@ from autograder.checking.cases import ROUNDINGS, cases_for, rounded
 from autograder.checking.draw import Case
 from autograder.checking.judge import judge
 from autograder.checking.plain import to_plain
+from autograder.checking.slips.words import OTHER_BOUNDARY
 from autograder.checking.task import Task
 from autograder.checking.variants import (
     TooCostly,
@@ -32,7 +33,6 @@ from tools.course.cells import for_students
 
 Answer = Callable[[Case], Any]
 WHOLE_NUMBERS = ("int({})", "round({})", "np.ceil({})")
-OTHER_BOUNDARY = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
 
 
 def unsteady(task: Task, solution: Callable[..., Any], seeds: int) -> Iterator[str]:
