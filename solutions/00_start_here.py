@@ -45,10 +45,11 @@ show.one_node()
 # Now look at the three rows at the top, and notice three things.
 #
 # 1. **Requests share each step.** The requests that a step works on together are its **batch**.
-#    When C's long prompt joins the batch, the steps take longer, and A's ticks spread out.
-# 2. **Requests take up memory.** The node keeps its working on every token that it has read or
-#    written, in a part of the GPU's memory called the **KV cache**. A request gives its share back
-#    only when it finishes.
+#    When C's long prompt joins the batch, the steps take longer, and A's ticks spread out. A step
+#    here holds at most 512 tokens, so C's prompt takes three steps, and D must wait its turn.
+# 2. **Requests take up memory.** For every token that it reads or writes, the node stores some
+#    numbers that later steps need. They fill a part of the GPU's memory called the **KV cache**.
+#    A request gives its share back only when it finishes.
 # 3. **When the node is full, requests queue.** E does not fit in the cache, so it waits until A is
 #    done. Its user sees a blank screen all that time.
 #
@@ -65,8 +66,8 @@ show.one_node()
 # - One node, which has eight GPUs, has a capacity of 14 requests/s.
 #
 # One node is plainly not enough. All your nodes together are your **fleet**, and the first task is
-# to size it. Each task is a short function. A check then tries your function on new inputs every
-# time, so typing in a number earns nothing.
+# to size it. Each task is a short function. A check then tries your function on many different
+# inputs, so typing in a number earns nothing.
 #
 # ### Task 1 · Nodes for the peak (warm-up)
 #
@@ -139,6 +140,10 @@ says("The order is 21 nodes, or 168 GPUs", plan.nodes, plan.nodes * 8)
 trace = show.one_node().trace
 a_done_ms, e_starts = trace.token_times_ms(0)[-1], [4 in s.prefill_tokens for s in trace.steps]
 assert trace.steps[e_starts.index(True)].start_ms == a_done_ms
+says(
+    "at most 512 tokens", max(sum(s.prefill_tokens.values()) + len(s.decoders) for s in trace.steps)
+)
+assert sum(2 in s.prefill_tokens for s in trace.steps) == 3
 before = trace.steps[e_starts.index(True) - 1]
 assert sum(before.held_tokens.values()) + trace.prompt_tokens[4] > trace.kv_tokens
 
@@ -197,7 +202,7 @@ show.prompt_lengths((1.52, 1.2), floor=304)
 #   lower α is, the longer they are, and the heavier we say the tail is.
 #
 # A model accepts only so many tokens. We cut any longer prompt to this **context limit**, which
-# each figure states.
+# is usually 16,384 tokens in this course.
 #
 # The sliders below size the fleet again for whatever prompts you choose, so make your prediction
 # above first. Then drag α down to 1.2 and watch the last bar. Once you have clicked a slider's
@@ -211,8 +216,9 @@ show.sliders(alpha, floor)
 # little until you know the lengths behind it.
 #
 # Notice the first word under each figure. It says whether the numbers were **measured** on real
-# hardware or traffic, **simulated**, **estimated** from a maker's specifications, worked out by
-# **formula**, or **assumed**. Ask the same of every number in a plan.
+# hardware or traffic, **simulated**, **estimated** from a maker's specifications or a fit,
+# **published** by someone else, worked out by **formula**, or **assumed**. Ask the same of every
+# number in a plan.
 #
 # Ask which model they belong to, as well. Later lessons show a single H100 GPU that carries more
 # requests than this lesson's node of eight. That is no mistake. The H100 was running a small model,
@@ -227,7 +233,8 @@ show.sliders(alpha, floor)
 #   first sitting of lesson 14, and the first two of lesson 15. Then follow the core path.
 # - **If you have a fleet to plan**, go to lesson 03 and follow the core path, which comes to about
 #   18 hours with this lesson.
-# - **If you have an interview coming**, take lessons 04, 14 and 16, and then rehearse with 13.
+# - **If you have an interview coming**, take lessons 04, 09, 14 and 16, and then rehearse with 13.
+#   It reviews the whole core path, and says which lesson to read for any question that you miss.
 #
 # **Part one, Plan a fleet**, goes from a log of requests to an order. The letters mark the six
 # exercises that PidokuInfra's lesson sets.

@@ -39,12 +39,14 @@ NODES_FOR_PEAK = Task(
         Mistake(
             "did not round",
             lambda peak_rps, capacity_rps: peak_rps / capacity_rps,
-            "The division is right, but nobody sells part of a node. Which way should you round?",
+            "The division is right, but nobody sells part of a node. Which way should you round? "
+            "(If you did round, check that the whole division is inside the brackets.)",
         ),
         Mistake(
             "rounded down",
             lambda peak_rps, capacity_rps: peak_rps // capacity_rps,
-            "That rounds down, as `//` and `int` do, and leaves some requests with no node.",
+            "That rounds down, as `//` and `int` do, and leaves some requests with no node. "
+            "Rounding up afterwards cannot bring back the part that they dropped.",
         ),
         Mistake(
             "rounded to the nearest",
@@ -67,6 +69,17 @@ NODES_FOR_PEAK = Task(
             "multiplied",
             lambda peak_rps, capacity_rps: peak_rps * capacity_rps,
             "That multiplies the two rates. How many times does one node's rate go into the peak?",
+        ),
+        Mistake(
+            "took the remainder",
+            lambda peak_rps, capacity_rps: peak_rps % capacity_rps,
+            "`%` gives what is left over after a division. To divide, use `/`.",
+        ),
+        Mistake(
+            "subtracted",
+            lambda peak_rps, capacity_rps: peak_rps - capacity_rps,
+            "That is the traffic that one node would leave unserved. How many times does one "
+            "node's rate go into the peak?",
         ),
         Mistake(
             "added a spare",
@@ -123,6 +136,12 @@ CHEAPEST_BILL = Task(
     draws=30,
     answer=_choosing(_lowest),
     library=[],
+    edge_cases=[
+        EdgeCase(
+            {"peak_rps": 120, "capacities_rps": [14, 20, 50], "prices_usd": [22000, 29000, 76000]},
+            "When the peak fills a whole number of nodes exactly, it needs no extra one.",
+        )
+    ],
     mistakes=[
         Mistake(
             "took the cheapest node",
@@ -145,7 +164,13 @@ CHEAPEST_BILL = Task(
         Mistake(
             "paid for part of a node",
             _choosing(_lowest, np.asarray),
-            "That pays for a fraction of the last node. Round each fleet up, as in task 1.",
+            "That pays for a fraction of the last node. Round each fleet up, as in task 1, before "
+            "you multiply by the price.",
+        ),
+        Mistake(
+            "added a spare",
+            _choosing(_lowest, lambda nodes: np.ceil(nodes) + 1),
+            "That adds a spare node to each fleet. This task leaves out the margin.",
         ),
         Mistake(
             "rounded down",
@@ -179,9 +204,30 @@ CHEAPEST_BILL = Task(
             "it, so keep the lowest that you have seen.",
         ),
         Mistake(
+            "started the lowest bill at zero",
+            _choosing(lambda *_: 0),
+            "That is 0 whatever the offers. Does your lowest bill so far start at 0, or your list "
+            "of bills start with a 0 in it? No real bill can beat that. Start from `math.inf`, or "
+            "from an empty list.",
+        ),
+        Mistake(
+            "started the lowest bill at one node's price",
+            _choosing(lambda _, __, prices: prices[0]),
+            "That is the price of one node from the first offer. If your lowest bill so far starts "
+            "there, no whole fleet can beat it. Start from `math.inf`.",
+        ),
+        Mistake(
+            "swapped the two lists",
+            _choosing(lambda _, capacities, __: capacities.min()),
+            "That is a capacity, where a bill was wanted. Are the names in your loop in the same "
+            "order as the lists that you gave to `zip`?",
+        ),
+        Mistake(
             "returned one node's price",
             _choosing(lambda _, __, prices: prices.min()),
-            "That is the lowest price of one node. The bill is for all the nodes that you need.",
+            "That is the lowest price of one node. The bill is for all the nodes that you need. "
+            "If you did count them, check that you divided the peak by the capacity, and not the "
+            "other way round.",
         ),
         Mistake(
             "returned the winner's price",
