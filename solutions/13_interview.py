@@ -148,7 +148,8 @@ show.shape_of_an_answer()
 
 # %% [markdown]
 # Now take five minutes, aloud and on paper. End with a number of GPUs, an order date, a monthly
-# cost, and the measurement that would change your mind.
+# cost, and the measurement that would change your mind. Then sum it up in one minute, as you
+# would for a manager, with the order first.
 #
 # <details><summary><b>A 60-second answer</b></summary>
 #
@@ -160,8 +161,8 @@ show.shape_of_an_answer()
 # makes 18. A spare makes 19. Your next order is six months from serving, and traffic grows by a
 # third in that time. That makes 26 nodes.
 #
-# "I trust the 12 least: it holds only for today's prompts, so track their mean weekly. And expect
-# to order again next quarter."
+# "I trust the 12 least: it holds only for today's prompts, so track their mean weekly. Order
+# again at any approval that finds the peak above 168, which I expect next quarter."
 #
 # </details>
 # <details><summary><b>At the whiteboard</b></summary>
@@ -203,7 +204,7 @@ show.shape_of_an_answer()
 # | The top hour as the peak | 18 nodes |
 # | The flood's 20 requests/s as capacity | 17 nodes |
 # | No growth | 19 nodes |
-# | Growth over lead time and safety only | 22 nodes |
+# | Growth over lead time and safety only (19 × 1.157) | 22 nodes |
 #
 # Notice that all but the first order too few nodes. A fact that you fail to ask for usually makes
 # the plan cheaper, so nobody in the room objects.
@@ -250,7 +251,7 @@ show.shape_of_an_answer()
 # SLO at 11 requests/s, close to the 12 that they measured.
 #
 # Call your figure an estimate, and test one rented node before anyone signs. A day's rent is under
-# \$500. Test smaller nodes too: by the same estimate, two nodes of four GPUs carry 15 requests/s
+# \$800. Test smaller nodes too: by the same estimate, two nodes of four GPUs carry 15 requests/s
 # between them.
 #
 # </details>
@@ -346,7 +347,7 @@ says("mean rate as the peak | 10 nodes", shop_nodes(peak_rps=facts.mean_rps))
 says("top hour as the peak | 18 nodes", shop_nodes(peak_rps=day["peak_hour_rate_rps"]))
 says("as capacity | 17 nodes", Plan(facts, capacity_rps=20).nodes)
 says("No growth | 19 nodes", shop_nodes(growth_per_month=0))
-says("safety only | 22 nodes", shop_nodes(horizon_months=0))
+says("(19 × 1.157) | 22 nodes", 19, 1.05 ** (13 / 4.348), shop_nodes(horizon_months=0))
 says("= 201.", shop.grown_peak_rps)
 says("an error of 13%", 19 * 12 / shop.grown_peak_rps - 1)
 says("about $2.70 for a million", round(shop.usd_per_million_tokens, 1))
@@ -354,7 +355,7 @@ working = redundancy.nodes_without_spares(shop.nodes, "N+1")
 says("the 25 working nodes to 50", working, 2 * redundancy.nodes_per_zone(working, 2))
 says("three zones it takes 39", 3 * redundancy.nodes_per_zone(working, 3))
 says("two zones of 13", redundancy.nodes_per_zone(working, 2, served_share=0.5))
-assert shop.usd_per_month_for(1) / growth.DAYS_PER_MONTH < 500
+assert 8 * 24 * 4 < 800  # a day of eight GPUs, at lesson 17's price to rent
 
 llama, h100_sheet = model_sheet("Llama-3.3-70B", "fp8"), gpu_sheet("H100", "fp8")
 says("weights take 71 GB", roofline.weights_gb(llama))
@@ -382,16 +383,17 @@ says("four GPUs carry 15 requests/s", 2 * estimated_rps[4])
 # | The worked example | |
 # |:--|:--|
 # | Peak | 130 requests/s |
-# | Prompts | Median 480 tokens, mean 890 |
+# | Prompts | Median 480 tokens, mean 890, p95 3,200 |
 # | Outputs | Median 190 tokens, mean 320 |
 # | SLO | TTFT within 1,000 ms and ITL within 50 ms, for 97% of requests |
-# | One node | 8 GPUs; capacity 14 requests/s, peak throughput 18 |
-# | Its load test | Goodput of 98% at 14 requests/s, 91% at 16, and 71% at 18 |
+# | One node | 8 GPUs; capacity 14 requests/s, peak throughput a little over 18 |
+# | Its load test, as published | Goodput of 98% at 14 requests/s, 91% at 16, and 71% at 18 |
 # | One GPU | Prefills about 4,500 tokens/s, or decodes about 1,450 at a full batch |
 # | Growth | 8% a month; lead time 12 weeks, safety 3 |
 # | The plan | 10 nodes for the peak, 15 at 70%, 16 with a spare, 21 with headroom of 1.3 |
 #
-# Where an answer says *simulated*, it means on a node fitted to the example's load test.
+# Where an answer says *simulated*, it means on a node fitted to the example's load test. The fit
+# is close but not exact, so lesson 04's simulated goodputs differ from the published ones.
 #
 # ### Question 2 · Capacity or throughput
 #
@@ -437,8 +439,8 @@ says("four GPUs carry 15 requests/s", 2 * estimated_rps[4])
 # <summary>"The supplier got 21, with good latency."</summary>
 #
 # Ask three things. Was it a closed loop, whose clients slow down when the node does? How long did
-# it run? Whose lengths did it use? Our measured H100 showed 99% goodput at 24 requests/s for 40
-# seconds, with its backlog growing all the while.
+# it run? Whose lengths did it use? A short test can mislead: lesson 04's measured H100 showed
+# 99% goodput at 24 requests/s for 40 seconds, with its backlog growing all the while.
 #
 # </details>
 # <details style="margin-left:1.2em">
@@ -453,8 +455,8 @@ says("four GPUs carry 15 requests/s", 2 * estimated_rps[4])
 # <details><summary><b>Weak and strong</b></summary>
 #
 # A weak answer says "to leave a safety margin". That invites the reply that the plan has three
-# margins already. A strong answer says that 14 has no margin in it: it is the most that the node
-# can do while keeping the promise. Then it says how to measure it.
+# margins already. A strong answer says that 14 is no safety margin: it is the highest rate
+# tested that kept the promise. Then it says how to measure it.
 #
 # </details>
 # <details><summary><b>Score yourself, out of 5</b></summary>
@@ -519,7 +521,7 @@ says("four GPUs carry 15 requests/s", 2 * estimated_rps[4])
 # <details style="margin-left:1.2em">
 # <summary>"Does a large fleet need as much slack as a small one?"</summary>
 #
-# It needs less for random bursts, because a burst at one server can go to another. Fifteen servers
+# It needs less for chance clumps, because a clump at one server can go to another. Fifteen servers
 # that share a queue keep that 300 ms budget up to 96% utilization. It needs just as much for a
 # wrong forecast, which is wrong for every node at once.
 #
@@ -795,7 +797,7 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # | The gain if prefill were 90% of the work | 1 / (1 − 0.45) ≈ 1.8 |
 # | If it were 10% | 1 / (1 − 0.05) ≈ 1.05 |
 #
-# The third step lands just under 7. A slightly smaller gain would round to 8 and end at 17 nodes,
+# The third row lands just under 7. A slightly smaller gain would round to 8 and end at 17 nodes,
 # so promise a saving of four to six. And notice the last two rows: the same hit rate is worth much
 # to a service that reads documents, and almost nothing to one that writes essays.
 #
@@ -807,8 +809,9 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # The estimate counts work and ignores latency. Less prefill also shortens the long prompts that set
 # the knee, and leaves room in each step for a larger batch. Simulated, our node goes to 26
 # requests/s and the plan to 13 nodes. Lesson 11's slider shows the same fleet, as 104 GPUs, when
-# you raise its hit rate from 30% to the 50% of this question. The simulation spares half of every
-# prompt. If your hits are a shared system prompt and your long prompts are all new, expect less.
+# you raise its hit rate from 30% to the 50% of this question. The simulation skips the first half
+# of every prompt. If your hits are a shared system prompt and your long prompts are all new,
+# expect less.
 #
 # </details>
 # <details style="margin-left:1.2em">
@@ -898,7 +901,7 @@ says("they hold 4% to 23%", *public_table("traces").prompt_top1pct_share.agg(["m
 # <details style="margin-left:1.2em">
 # <summary>"I put your factors into one formula and got 19."</summary>
 #
-# Both are right. You rounded up once, and I rounded at each of three stages. The two extra nodes
+# Both are right. You rounded up once, and I rounded at each stage. The two extra nodes
 # are a margin that nobody chose, so the plan should show them. They are the first that I would give
 # back.
 #
@@ -987,7 +990,7 @@ assert 13 * 14 > plan.grown_peak_rps > 12 * 14 and peak_goodput(plan, nodes=14) 
 #
 # **Predict.** Users start to paste documents, and α falls from 1.52 to 1.2. The request rate is
 # the same, and the median prompt rises only from 480 tokens to 542. How many nodes does the plan of
-# 21 become?
+# 21 become? Earlier lessons showed this, so try to reason your way back to it without looking.
 
 # %%
 heavier = show.answers(alpha=1.2, floor_tokens=304)
@@ -1015,9 +1018,10 @@ reveal(
 # prompts do, while the GPU-seconds below it move. Notice too that at α 1.2 the trigger is under
 # today's peak of 130: the order is overdue, with no new requests at all.
 #
-# The third row is the utilization that the one-server formula would choose. It is below question
-# 3's 60%, because here the service times vary as much as the prompts do. The plan's own target
-# stays at 70%. A heavier tail does cause more queueing, but that has already lowered the capacity.
+# The third row is the utilization that the one-server formula would choose. Question 3's 60%
+# assumed exponential service times. Here they grow and vary with the prompts, as on lesson 05's
+# sliders, so the target at α 1.2 is only 34%. The plan's own target stays at 70%. A heavier tail
+# does cause more queueing, but that has already lowered the capacity.
 #
 # </details>
 #
@@ -1048,6 +1052,7 @@ assert heavier and usual and heaviest and longer and lightest
 says("Capacity falls to 9 requests/s", 14 * heavier["trigger"] / usual["trigger"])
 says("the plan becomes 30 nodes", heavier["nodes"])
 says("the same α needed 23", heavy)
+says("the target at α 1.2 is only 34%", 1.2, heavier["target"])
 for column in (lightest, usual, heavier):
     says("reads 2.26 in every column", column["tokens"])
 tries("Lower α to 1.", alpha=1)

@@ -100,10 +100,13 @@ def answers(alpha: float, floor_tokens: float) -> dict[str, float] | None:
     work = stale.work
     gain = work.gpu_s / (work.gpu_s - HIT_RATE * work.prefill_gpu_s)
     cached = Plan(plan.inputs, gain * plan.capacity_rps)
+    service_ms = 200 * prompts.mean / PLANNING_PROMPTS.capped(CONTEXT_LIMIT_TOKENS).mean
     return {
         "nodes": plan.nodes,
         "flood": search.peak_throughput_rps / search.capacity_rps,
-        "target": queueing.utilization_for_budget(300, 200, service_cv2=queueing.cv2(prompts)),
+        "target": queueing.utilization_for_budget(
+            300, service_ms, service_cv2=queueing.cv2(prompts)
+        ),
         "skew": prompts.mean / prompts.median,
         "trigger": reorder_peak_rps(plan, usual.nodes),
         "saved": plan.sizing.unrounded_nodes - cached.sizing.unrounded_nodes,
