@@ -84,14 +84,16 @@ log.head(3)
 # ## Second sitting: the machine
 #
 # Nobody has run a load test, because you own no GPU yet. So you must **estimate** each node from
-# the model's shape and the GPU's specifications, as in lesson 14, and test it in the simulator. You
+# the model's shape and the GPU's specifications, and test it in the simulator. Lesson 14 gave
+# bounds on a node's speed, and `estimate_node` adds the overheads of a real server to them. You
 # may use any part of the library. These are the calls that you are most likely to want, shown on a
 # small model and a cheap GPU that have nothing to do with your brief.
 #
 # `choose_deployment` describes one node. Its `tp` is the number of GPUs that share the model, by
 # tensor parallelism. It raises an `InputError` if the model does not fit in them. `find_capacity`
 # searches for the highest request rate at which one such node meets an SLO, on requests drawn from
-# the rows that you give it. Its `capacity_rps` is `None` if no rate does.
+# the rows that you give it. Its `capacity_rps` is `None` if no rate does. Pass `effort=QUICK` for
+# a faster, rougher search.
 
 # %%
 deployment = choose_deployment(
@@ -106,8 +108,9 @@ print(f"One node carries {found.capacity_rps:.1f} requests/s (estimated and simu
 
 # %% [markdown]
 # `simulate` runs a whole fleet on a table of requests, and `goodput` gives the share of them that
-# met the SLO. Use them to check your order by a second route. Here five nodes take 30 requests/s
-# for five minutes.
+# met the SLO. Use them to check your order by a second route. The two routes need not agree,
+# because nodes behind one router share out chance clumps of requests, and so each can carry more
+# than it would alone. Here five nodes take 30 requests/s for five minutes.
 
 # %%
 demo_requests = demo_lengths.sample(30 * 300, replace=True, random_state=seed)
@@ -136,8 +139,8 @@ print(f"Goodput is {goodput(served, demo_slo):.1%} (estimated and simulated).")
 # loaded of them.
 #
 # An order that holds earns all 10 points if its bill is within 25% of the cheapest order that
-# holds. It earns 8 within 50%, 6 within double, and 3 within triple. An order that just fails to
-# hold earns at most 4, and any other earns none.
+# holds. It earns 8 within 50%, 6 within double, and 3 within triple. An order that fails only for
+# want of one more node, or only on a day above its forecast, earns at most 4. Any other earns none.
 #
 # You could find a passing order by trying one after another. It would leave you with nothing to say
 # in your defence, which is worth as much.
@@ -199,7 +202,8 @@ def my_order() -> dict[str, str | int]:
 check("blank_page.my_order")
 
 # %% [markdown] tags=["worked"]
-# The figures here are for a blank `STUDENT_ID`, and the method is the same for every brief.
+# The figures here are for a blank `STUDENT_ID`, and the method is the same for every brief. To run
+# the code for your own id, first put your brief's facts in its opening lines.
 #
 # **The traffic.** The most requests arrive in the late morning, at 40 a second once the sample is
 # scaled up. The most work comes at about 18:25, when only 24 arrive each second but their prompts
@@ -209,8 +213,12 @@ check("blank_page.my_order")
 # **The node.** Test every layout on the evening's lengths, and compare the bills for whole fleets.
 # Two B200s in FP8 win. One such node carries 1.4 requests/s alone, which suggests 29 of them.
 #
-# **The fleet.** Nodes behind one router share their bursts, so replay the fleet and take nodes away
-# until it fails. It holds on 26 working nodes, and a spare makes 27.
+# **The fleet.** Nodes behind one router share out chance clumps, so replay the fleet and take nodes
+# away until it fails. It holds on 26 working nodes, and a spare makes 27.
+#
+# That earns full marks, though the check knows of an order that costs 8% less, on nodes of two
+# H200s. Those look dearer when each works alone, and gain more from sharing a router. To come
+# closer, replay the runners-up as well as the winner.
 #
 # The code does all of this inside the function so that you can read it in one place.
 
@@ -268,7 +276,7 @@ show.sliders(alpha, floor)
 #
 # There are three margins, each for one risk: growth, a bad day, and one spare for a breakdown. As a
 # second check I replayed ten minutes of the grown evening on the whole fleet. Nodes that share a
-# router even out each other's bursts, so it kept the promise on 26 working nodes, three fewer than
+# router even out each other's load, so it kept the promise on 26 working nodes, three fewer than
 # the first count. That is why the order costs less than the figure above.
 #
 # Nobody has yet measured this model on these GPUs. Their speed is estimated from specifications,
@@ -297,7 +305,7 @@ show.sliders(alpha, floor)
 
 # %% tags=["held"]
 from autograder.capstone.commission import commission_for
-from autograder.capstone.replay import layouts_of
+from autograder.capstone.replay import cheapest_for, layouts_of
 from tools.course.witness import says, tries
 
 commission, order = commission_for(""), my_order()
@@ -324,7 +332,11 @@ says("traffic is 1.43 times", commission.growth)
 says("A bad day adds 18% to that, so we size for 40", commission.worst_overshoot, design_rps)
 says("carries 1.4 requests/s alone, which suggests 29", alone[first][2], alone[first][1] - 1)
 says("holds on 26 working nodes, and a spare makes 27", order["nodes"] - 1, order["nodes"])
-says("and $299,700 a month", 2 * order["nodes"] * commission.usd_per_gpu_month["B200"])
+ours_usd = 2 * order["nodes"] * commission.usd_per_gpu_month["B200"]
+says("and $299,700 a month", ours_usd)
+best = cheapest_for(commission)
+assert (best.layout.gpu, best.layout.tp) == ("H200", 2)
+says("an order that costs 8% less", 1 - best.usd_per_month / ours_usd)
 says("ours costs $333,000", alone[first][0])
 says("close, at $358,000", alone["H200", 4, "fp8"][0])
 says("s cost $406,000", alone["H100", 4, "fp8"][0])

@@ -4,9 +4,9 @@ import pytest
 
 from autograder.capstone.brief import commission_notes
 from autograder.capstone.commission import SERVICES, commission_for
-from autograder.capstone.replay import cheapest_for
-from autograder.capstone.review import review
-from autograder.capstone.traffic import log_for, requests_of, unseen_loads
+from autograder.capstone.replay import cheapest_for, counted_alone
+from autograder.capstone.review import TIGHT, review
+from autograder.capstone.traffic import log_for, requests_of, unseen_loads, worst_day
 from gpuplan.simulator.serving import simulate
 from gpuplan.slo import goodput
 from tools.capstone import facts_in, solved, wrong_turns
@@ -38,6 +38,17 @@ def test_the_cheapest_order_holds_in_a_plain_replay_and_one_node_fewer_does_not(
         return min(goodput(run[run.arrival_s > 300], slo) for run in runs)
 
     assert worst_goodput(best.nodes - 1) >= slo.goodput > worst_goodput(best.nodes - 2)
+
+
+def test_a_count_from_one_nodes_capacity_is_told_from_padding_and_from_a_tight_order():
+    commission = commission_for(ID)
+    best = cheapest_for(commission)
+    alone = counted_alone(best.layout, worst_day(commission))
+    counted = review(alone.as_answer(), ID)
+    assert [each.name for each in counted.findings] == ["did not replay the fleet"]
+    assert TIGHT not in counted.summary
+    tight = review(best.as_answer(), ID)
+    assert tight.share == 1 and TIGHT in tight.summary
 
 
 def test_a_huge_fleet_earns_nothing_and_spelling_costs_nothing():

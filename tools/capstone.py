@@ -17,12 +17,10 @@ from autograder.capstone.brief import commission_notes
 from autograder.capstone.commission import commission_for
 from autograder.capstone.replay import Layout, Order, cheapest, cheapest_for, layouts_of
 from autograder.capstone.review import SHARE_BY_COST, review
-from autograder.capstone.traffic import Load, heavy_stretch, rush, unseen_loads
+from autograder.capstone.traffic import MEAN_SHARE, Load, heavy_stretch, rush, unseen_loads
 from gpuplan.hardware.layouts import obstacle
 from gpuplan.slo import SLO
 from tools.course.layout import SOLUTIONS
-
-MEAN_SHARE = 0.36  # a day's mean rate over its rush's, about
 
 
 def facts_in(brief: str) -> dict[str, Any]:
@@ -31,7 +29,7 @@ def facts_in(brief: str) -> dict[str, Any]:
     def number(pattern: str) -> float:
         return float(re.findall(pattern.replace("#", r"([\d.]+)"), brief)[0])
 
-    prices = re.findall(r"^\| (\w+) \| \d+ GiB \| ([\d,]+) \|$", brief, re.MULTILINE)
+    prices = re.findall(r"^\| (\w+) \| [\d.]+ GB \| ([\d,]+) \|$", brief, re.MULTILINE)
     return {
         "model": re.findall(r"`(.+?)`", brief)[0],
         "prices_usd": {gpu: int(usd.replace(",", "")) for gpu, usd in prices},

@@ -3,6 +3,7 @@
 from autograder.capstone.commission import Commission, commission_for
 from autograder.scenario.brief import Prose
 from gpuplan.hardware.gpu import Gpu
+from gpuplan.hardware.memory import GIB
 from gpuplan.readers.gpus import load_gpu
 
 
@@ -18,7 +19,7 @@ def commission_notes(student_id: object) -> Prose:
 
 
 def _price_row(gpu: Gpu, usd_per_month: int) -> str:
-    return f"| {gpu.name} | {gpu.memory_gib:.0f} GiB | {usd_per_month:,} |"
+    return f"| {gpu.name} | {gpu.memory_gib * GIB / 1e9:.1f} GB | {usd_per_month:,} |"
 
 
 def _paragraphs(c: Commission) -> list[str]:

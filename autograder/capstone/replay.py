@@ -12,6 +12,7 @@ import numpy as np
 from autograder.capstone.commission import Commission
 from autograder.capstone.traffic import REPLAYED_S, Load, requests_of, unseen_loads
 from gpuplan.capacity.backlog import backlog_growing
+from gpuplan.capacity.search import QUICK, find_capacity
 from gpuplan.hardware import Deployment, estimate_node
 from gpuplan.hardware.layouts import obstacle
 from gpuplan.readers.gpus import load_gpu
@@ -94,6 +95,15 @@ def fewest_working(layout: Layout, loads: Sequence[Load], most: int = MOST_NODES
         above = min(2 * above, most)
     enough = bisect_left(range(above), True, key=lambda n: holds(layout, n, loads[:1]))
     return next((n for n in range(enough, most + 1) if holds(layout, n, loads)), None)
+
+
+def counted_alone(layout: Layout, load: Load) -> Order | None:
+    """The order that dividing the load by one node's capacity gives, with no replay of a fleet."""
+    lengths, slo = requests_of(layout.commission, load), layout.commission.service.slo
+    found = find_capacity(layout.node, lengths, slo, np.random.default_rng(0), effort=QUICK)
+    if not found.capacity_rps:
+        return None
+    return Order(layout, ceil(load.rate_rps / found.capacity_rps) + SPARES)
 
 
 def layouts_of(commission: Commission) -> list[Layout]:

@@ -13,11 +13,19 @@ from autograder.capstone.replay import (
     Order,
     cheapest,
     cheapest_for,
+    counted_alone,
     holds,
     layouts_of,
     replay,
 )
-from autograder.capstone.traffic import heavy_stretch, requests_of, rush, unseen_loads
+from autograder.capstone.traffic import (
+    MEAN_SHARE,
+    heavy_stretch,
+    requests_of,
+    rush,
+    unseen_loads,
+    worst_day,
+)
 from autograder.checking.task import Finding, Grade
 from gpuplan.capacity.idle import idle_obstacle
 from gpuplan.hardware.layouts import obstacle
@@ -45,8 +53,11 @@ def review(result: Any, student_id: str) -> Grade:
         kept, findings = _why_it_fails(order)
         return Grade(kept * share, findings, _outcome(order))
     over = f"{ratio - 1:.0%} more than the cheapest order that holds"
-    summary = f"{_outcome(order)} That is {over if ratio > 1.005 else 'as cheap as can be'}."
-    return Grade(share, list(_why_it_is_dear(order)) if share < 1 else [], summary)
+    cost = over if ratio > 1.005 else "as cheap as can be"
+    summary = f"The order holds. {_outcome(order)} That is {cost}."
+    if not holds(order.layout, order.nodes - SPARES, [worst_day(commission)]):
+        summary += f" {TIGHT}"
+    return Grade(share, _why_it_is_dear(order) if share < 1 else [], summary)
 
 
 def _order(result: Any, commission: Commission) -> Order:
@@ -95,48 +106,83 @@ def _why_it_fails(order: Order) -> tuple[float, list[Finding]]:
         lengths = requests_of(commission, unseen[0])
         why = idle_obstacle(layout.node, 0, commission.service.slo, lengths)
         return 0, [Finding("too slow at any size", TOO_SLOW.format(why))]
-    if holds(layout, order.nodes, unseen):
-        return SHARE_WITH_NO_SPARE, [NO_SPARE]
     forecast = heavy_stretch(commission, commission.growth)
+    if holds(layout, order.nodes, unseen):
+        # Leaving out the bad day can cost just one node too.
+        as_forecast = holds(layout, working, [forecast])
+        return SHARE_WITH_NO_SPARE, [NO_SPARE, NO_BAD_DAY] if as_forecast else [NO_SPARE]
     if holds(layout, working, [forecast]):
         return SHARE_WITH_NO_BAD_DAY, [NO_BAD_DAY]
     if not holds(layout, working, [rush(commission)]):
         sampled = heavy_stretch(commission, commission.growth / commission.sampled_one_in)
-        return 0, [UNDER_THE_RUSH if holds(layout, working - 1, [sampled]) else FAR_TOO_SMALL]
+        if holds(layout, working - 1, [sampled]):
+            return 0, [UNDER_THE_RUSH]
+        # In a fleet this small, the two slips can give the same order.
+        carries_the_mean = holds(layout, working, [rush(commission, MEAN_SHARE)])
+        return 0, [FAR_TOO_SMALL, UNDER_THE_RUSH] if carries_the_mean else [FAR_TOO_SMALL]
     found = [NO_GROWTH if holds(layout, working, [heavy_stretch(commission)]) else NO_HEAVY_STRETCH]
     if replay(layout, working, unseen[0]).keeps_up:
         found.append(BY_THROUGHPUT)
     return 0, found
 
 
-def _why_it_is_dear(order: Order) -> Iterator[Finding]:
-    layout, commission = order.layout, order.layout.commission
-    lean = cheapest([layout]) or order
+def _why_it_is_dear(order: Order) -> list[Finding]:
+    """What is wrong with the number of nodes and with their kind, the costlier fault first."""
+    lean = cheapest([order.layout]) or order
+    of_number, of_kind = list(_too_many(order, lean)), list(_wrong_kind(lean))
+    best = cheapest_for(order.layout.commission)
+    if order.nodes / lean.nodes > lean.usd_per_month / best.usd_per_month:
+        return of_number + of_kind
+    return of_kind + of_number
+
+
+def _too_many(order: Order, lean: Order) -> Iterator[Finding]:
+    layout = order.layout
+    if order.nodes <= WORTH_A_REMARK * lean.nodes:
+        return
+    alone = counted_alone(layout, worst_day(layout.commission)) or lean
     if layout.tp > 1 and 0.95 <= order.nodes / (layout.tp * lean.nodes) <= 1.25:
         yield GPUS_AS_NODES
-    elif order.nodes > WORTH_A_REMARK * lean.nodes:
+    elif order.nodes > alone.nodes + 1:
         yield PADDED
+    if order.nodes <= WORTH_A_REMARK * alone.nodes:
+        yield COUNTED_ALONE
+
+
+def _wrong_kind(lean: Order) -> Iterator[Finding]:
+    layout, commission = lean.layout, lean.layout.commission
     near_best_usd = WORTH_A_REMARK * cheapest_for(commission).usd_per_month
     if lean.usd_per_month <= near_best_usd:
         return
     # The smallest change of layout that comes near the cheapest.
     offered = layouts_of(commission)
     same_gpu = [other for other in offered if other.gpu == layout.gpu]
-    resized = [other for other in same_gpu if replace(other, tp=layout.tp) == layout]
-    for finding, others in ((OTHER_SIZE, resized), (OTHER_PRECISION, same_gpu)):
-        if (best := cheapest(others)) and best.usd_per_month <= near_best_usd:
-            yield finding
-            return
+    resized = (
+        cheapest(other for other in same_gpu if replace(other, tp=layout.tp) == layout) or lean
+    )
+    if resized.usd_per_month <= near_best_usd:
+        yield OTHER_SIZE
+        return
+    if (best := cheapest(same_gpu)) and best.usd_per_month <= near_best_usd:
+        yield OTHER_PRECISION
+        return
     yield OTHER_GPU
+    if WORTH_A_REMARK * resized.usd_per_month < lean.usd_per_month:
+        yield OTHER_SIZE
     if layout.precision != cheapest_for(commission).layout.precision:
         yield OTHER_PRECISION
 
 
+TIGHT = (
+    "It has little room, though. The unseen days are a little easier than the worst that your "
+    "brief tells of, and on that day it would miss the promise. Chance in the log can explain a "
+    "node or two. Before you write your defence, check that you allowed for all the growth until "
+    "the next order arrives, a bad day and a spare."
+)
 TOO_SLOW = "No number of these nodes can keep the promise: {}. Try another kind of node."
 NO_SPARE = Finding(
     "no spare",
-    "It holds with every node working, so it is one node short. Did you add a spare? If you did, "
-    "check that you rounded up and left room for a bad day.",
+    "It holds with every node working, so it is one node short. Did you round up, and add a spare?",
 )
 NO_BAD_DAY = Finding(
     "no room for a bad day",
@@ -156,8 +202,8 @@ NO_HEAVY_STRETCH = Finding(
 )
 BY_THROUGHPUT = Finding(
     "sized by throughput",
-    "The fleet does keep up, but its answers are late. Did you size it by what a node can "
-    "complete, rather than by its capacity at the SLO?",
+    "If you did allow for that, look at your figure for one node. The fleet keeps up but answers "
+    "late, as it would if you had used peak throughput in place of capacity at the SLO.",
 )
 UNDER_THE_RUSH = Finding(
     "sized for a mean rate",
@@ -166,15 +212,19 @@ UNDER_THE_RUSH = Finding(
 )
 FAR_TOO_SMALL = Finding(
     "far too small",
-    "It could carry only a small part of today's traffic. Does the log hold every request? And is "
-    "your rate that of the hardest five minutes, rather than a mean?",
+    "It could carry only a small part of today's traffic. Does the log hold every request?",
 )
 PADDED = Finding(
     "padded",
     "Fewer of these same nodes would hold. Does each of your margins have a reason in this brief? "
     "(70% was another service's target.) Did you pair the highest request rate with lengths from "
-    "another time of day? And did you test the fleet as a whole? Nodes behind one router share "
-    "their bursts, so each carries more than it would alone.",
+    "another time of day? When you have checked both, `simulate` the whole fleet.",
+)
+COUNTED_ALONE = Finding(
+    "did not replay the fleet",
+    "Dividing by one node's capacity is a sound start, but it buys more of these nodes than you "
+    "need. Nodes behind one router share out chance clumps of requests, so each carries more than "
+    "it would alone. Use `simulate` to find the fewest that hold.",
 )
 GPUS_AS_NODES = Finding(
     "counted GPUs as nodes",
@@ -183,8 +233,8 @@ GPUS_AS_NODES = Finding(
 )
 OTHER_SIZE = Finding(
     "wrong size of node",
-    "That is a good choice of GPU, but another number of them in each node would cost less. Too "
-    "few leave little room for the KV cache, and too many spend their time talking to each other.",
+    "Another number of these GPUs in each node would cost less. Too few leave little room for "
+    "the KV cache, and too many spend their time talking to each other.",
 )
 OTHER_PRECISION = Finding(
     "wrong precision",

@@ -18,6 +18,7 @@ STRETCH_S = 1200  # of the rush and of the heavy stretch, in the log
 REPLAYED_S = 600
 RUSH_HOUR, HEAVY_HOUR = 11, 18
 ORDINARY_SHARE = 0.6  # of the rush's rate, in the busiest of the other hours
+MEAN_SHARE = 0.36  # a day's mean rate over its rush's, about
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ def rush(commission: Commission, scale: float = 1, day: int = 0) -> Load:
 
 def heavy_stretch(commission: Commission, scale: float = 1, day: int = 0) -> Load:
     return Load(scale * HEAVY_SHARE * commission.rush_rps, commission.service.heavy, day)
+
+
+def worst_day(commission: Commission) -> Load:
+    """What the brief asks a planner to size for."""
+    return heavy_stretch(commission, commission.growth * (1 + commission.worst_overshoot))
 
 
 def unseen_loads(commission: Commission) -> list[Load]:
