@@ -21,7 +21,8 @@ SHAPES = {
     "creep": "It misses a growing backlog. This one is small, and its trend only just doubles, "
     "which the wandering partly hides. Ask for a smaller rise, as a share of where it started.",
     "climb": "It misses a growing backlog. This one dips now and then, but is far higher at the "
-    "end of the run than at the end of the warm-up. Compare those two parts of the run.",
+    "end of the run than at the end of the warm-up. Compare those two parts of the run, and "
+    "ask for well under a doubling, since the wandering and any averaging both hide some of it.",
 }
 
 
@@ -59,7 +60,8 @@ BACKLOG = Task(
         Mistake(
             "took latency for finish time",
             lambda arrival_s, e2e_ms, at_s: ((arrival_s <= at_s) & (e2e_ms / 1000 > at_s)).sum(),
-            "That treats `e2e_ms` as a time on the clock. It counts from the arrival.",
+            "That finish time takes almost no account of the arrival. `e2e_ms` counts from the "
+            "arrival, so turn it alone into seconds, and then add `arrival_s`.",
         ),
         Mistake(
             "counted finished requests",
@@ -70,8 +72,9 @@ BACKLOG = Task(
         Mistake(
             "accepted either condition",
             lambda arrival_s, **_: len(arrival_s),
-            "That counts every request in the test. A request must meet both conditions, so join "
-            "them with `&`, and check that both times are in seconds.",
+            "That counts every request in the test. `len` counts the False entries too, where "
+            "`sum` counts only the True ones. Check also that you join the two conditions with "
+            "`&`.",
         ),
         Mistake(
             "compared times in different units",
@@ -88,6 +91,18 @@ BACKLOG = Task(
             "gave a share",
             lambda **run: _backlog(**run) / len(run["arrival_s"]),
             "That is the share of all requests that are in the backlog. Return their number.",
+        ),
+        Mistake(
+            "divided milliseconds by 60",
+            lambda arrival_s, e2e_ms, at_s: _backlog(arrival_s, 1000 * e2e_ms / 60, at_s),
+            "That divides the latencies by 60. They are in milliseconds, and a second has 1,000.",
+        ),
+        Mistake(
+            "returned the comparisons",
+            lambda arrival_s, e2e_ms, at_s: (
+                (arrival_s <= at_s) & (arrival_s + e2e_ms / 1000 > at_s)
+            ),
+            "That is a True or False for each request. Count the True ones, with `sum`.",
         ),
     ],
     hints=(
@@ -106,7 +121,7 @@ def _draw_counts(rng: Generator) -> Inputs:
     if shape == "steady":
         counts = rng.uniform(40, 400) * wander
     elif shape == "drift":
-        counts = rng.uniform(500, 600) * (0.91 + 0.18 * progress)
+        counts = rng.uniform(500, 600) * (0.902 + 0.196 * progress)
     elif shape == "creep":
         counts = rng.uniform(38, 42) * (1 + progress) * (1 + 0.08 * np.cos(13 * np.pi * progress))
     else:
@@ -167,9 +182,9 @@ IS_GROWING = Task(
         ),
         Mistake(
             "asked for a rise every second",
-            lambda counts, **_: (np.diff(counts[WARM_UP_S:]) > 0).all(),
-            "That calls no backlog growing. A growing backlog need not rise every second, so "
-            "compare an early stretch with a late one.",
+            lambda **_: False,
+            "That calls no backlog growing. A growing backlog need not rise every second, or by "
+            "much in one second. Compare the end of the warm-up with the end of the test.",
         ),
         Mistake(
             "judged by size",

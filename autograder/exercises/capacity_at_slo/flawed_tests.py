@@ -54,7 +54,7 @@ def _draw_test(rng: Generator) -> Inputs:
         "arrival_s": arrival_s,
         "e2e_ms": e2e_ms,
         "prompt_tokens": _draw_prompts(rng, ours, kind),
-        "your_prompt_tokens": rng.permutation(ours),
+        "your_prompt_tokens": rng.permutation(np.tile(ours, 2)),  # so that totals mislead
         "pacing": pacing,
         "kind": kind,
     }
@@ -77,6 +77,16 @@ def _missing(name: str, message: str, *missed: str) -> Mistake:
     return _misjudged(
         name, message, "easy_prompts", lambda kind, **_: kind not in ("fair", *missed)
     )
+
+
+def _largest_backlog(arrival_s: np.ndarray, e2e_ms: np.ndarray) -> int:
+    finished = np.searchsorted(np.sort(arrival_s + e2e_ms / 1000), arrival_s, side="right")
+    return int(np.max(np.arange(1, len(arrival_s) + 1) - finished))
+
+
+def _lower_ratio(prompt_tokens: np.ndarray, your_prompt_tokens: np.ndarray, **_: Any) -> float:
+    work = prompt_tokens.mean() / your_prompt_tokens.mean()
+    return min(work, np.quantile(prompt_tokens, 0.95) / np.quantile(your_prompt_tokens, 0.95))
 
 
 FIND_FLAWS = Task(
@@ -193,8 +203,8 @@ FIND_FLAWS = Task(
         ),
         _misjudged(
             "called all prompts easy",
-            "That objects to every test's prompts. A fair sample differs a little from yours and "
-            "comes in another order, so compare statistics, and allow them to differ by 10%.",
+            "That objects to every test's prompts. The two samples differ in size and in order, "
+            "so compare means and percentiles, not totals, and allow them to differ by 10%.",
             "easy_prompts",
             lambda **_: True,
         ),
@@ -204,6 +214,20 @@ FIND_FLAWS = Task(
             "mean, or a long end, that is well below yours.",
             "easy_prompts",
             lambda **_: False,
+        ),
+        _misjudged(
+            "took a small backlog for a closed loop",
+            "That takes any backlog of 20 or fewer for a closed loop, but an open loop at a low "
+            "rate has one too. Compare the arrivals with the finishes.",
+            "closed_loop",
+            lambda arrival_s, e2e_ms, **_: _largest_backlog(arrival_s, e2e_ms) <= 20,
+        ),
+        _misjudged(
+            "asked for too large a shortfall",
+            "That objects only to prompts under 30% of yours. Prompts that fall 30% short are 70% "
+            "of yours.",
+            "easy_prompts",
+            lambda **test: bool(_lower_ratio(**test) < 0.3),
         ),
     ],
     hints=(

@@ -11,7 +11,10 @@ from autograder.checking.task import Inputs, Mistake, Probe, Task
 
 LoadTest = Callable[[float], dict[str, Any]]
 CLOSE_RPS = 0.25
-FEWER_TRIALS = "Keep each result, so that a rate is tried once. Can one trial rule out many rates?"
+FEWER_TRIALS = (
+    "Print the rates that you try. If one is tried twice running, keep the first result. If they "
+    "do not close in, check that each lies halfway between a pass and a failure, with no `//`."
+)
 ROUNDING = 0.0051  # an answer given to two decimals will do
 
 
@@ -48,9 +51,13 @@ def _near_the_knee(result: Any, knee_rps: float, **_: Any) -> str | None:
     if not isinstance(result, int | float) or np.isnan(result):
         return "Return one rate, as a number."
     if result > knee_rps + ROUNDING:
-        return f"The node does not pass at {result:.2f} requests/s."
+        advice = "Return a rate that did pass, without rounding it."
+        return f"The node does not pass at {result:.2f} requests/s. {advice}"
     if result < knee_rps - CLOSE_RPS - ROUNDING:
-        return f"The node passes at rates more than {CLOSE_RPS} requests/s above {result:.2f}."
+        short = f"The node passes at rates more than {CLOSE_RPS} requests/s above {result:.2f}."
+        if result < knee_rps - 2 * CLOSE_RPS:
+            return short
+        return f"{short} Search until a pass and a failure are that close, and do not round."
     return None
 
 
@@ -100,9 +107,9 @@ FIND_KNEE = Task(
             "you tried, so it is the lower end that should move.",
         ),
         Mistake(
-            "stopped a trial too soon",
-            lambda trial, **_: _bracket(trial, close_rps=0.5)[0],
-            "The search stops while its two ends are still more than 0.25 apart. Go on for longer.",
+            "passed a growing backlog",
+            lambda trial, **_: _bracket(trial, lambda good, level: good and not level)[0],
+            "That passes a rate only when its backlog is growing. Is a `not` missing?",
         ),
         Mistake(
             "stopped within one request a second",
@@ -258,6 +265,50 @@ THROUGHPUT_GAP = Task(
             "That capacity is the run's position in the array. Look up the rate at that position.",
             "capacity_rps",
             lambda passed, **_: int(np.argmin(passed)) - 1,
+        ),
+        _gap_with(
+            "counted the passes",
+            "That finds capacity by counting the passes, so a lucky one above a failure counts "
+            "too. Stop at the first failure.",
+            "capacity_rps",
+            lambda rates_rps, passed, **_: rates_rps[passed.sum() - 1],
+        ),
+        _gap_with(
+            "stopped at the first pass",
+            "That capacity is the first rate that passed. Go on until a run fails.",
+            "capacity_rps",
+            lambda rates_rps, **_: rates_rps[0],
+        ),
+        _gap_with(
+            "stepped back twice",
+            "That capacity is two runs before the first failure. Step back only one.",
+            "capacity_rps",
+            lambda rates_rps, passed, **_: rates_rps[np.argmin(passed) - 2],
+        ),
+        _gap_with(
+            "subtracted 1 from the rate",
+            "That takes 1 from the first failing rate. Take 1 from its position instead.",
+            "capacity_rps",
+            lambda rates_rps, passed, **_: rates_rps[~passed].min() - 1,
+        ),
+        _gap_with(
+            "stopped at the last failure",
+            "That capacity comes just before the last failure. Stop at the first, with `break`.",
+            "capacity_rps",
+            lambda rates_rps, passed, **_: rates_rps[np.flatnonzero(~passed)[-1] - 1],
+        ),
+        _gap_with(
+            "stopped seeking the peak at a failure",
+            "That peak ignores the runs from the first failure on. Look at every run.",
+            "peak_throughput_rps",
+            lambda completed_rps, passed, **_: completed_rps[: np.argmin(passed)].max(),
+        ),
+        _gap_with(
+            "took the rate sent in the best run",
+            "That is the right run for the peak, but the rate that was sent. Give the rate "
+            "completed.",
+            "peak_throughput_rps",
+            lambda rates_rps, completed_rps, **_: rates_rps[completed_rps.argmax()],
         ),
     ],
     hints=(

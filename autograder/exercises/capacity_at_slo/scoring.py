@@ -65,14 +65,20 @@ GOODPUT = Task(
     answer=_goodput,
     library=[slo.goodput, slo.meets, slo.itl_ms],
     edge_cases=[
-        _edge(300, 300, 1, "An output of one token has no gap, so only its TTFT can miss."),
+        _edge(
+            300,
+            300,
+            1,
+            "An output of one token has no gap, so only its TTFT can miss. It still counts as a "
+            "request, and is good if its TTFT is.",
+        ),
         _edge(1000, 1500, 11, "A request exactly at a limit meets it."),
     ],
     mistakes=[
         _goodput_if(
             "judged TTFT alone",
-            "That counts every request whose first token was on time. In some of them the later "
-            "tokens came too slowly, so test the ITL as well.",
+            "That counts every request whose first token was on time, so no ITL ever misses. Test "
+            "the ITL as well, and keep it in milliseconds, as its limit is.",
             combine=lambda quick, _: quick,
         ),
         _goodput_if(
@@ -150,6 +156,37 @@ GOODPUT = Task(
             "used the lesson's limits",
             lambda ttft_limit_ms, itl_limit_ms, **served: _goodput(1000, 50, **served),
             "That always uses limits of 1,000 ms and 50 ms. Use the limits in the arguments.",
+        ),
+        _goodput_if(
+            "counted two gaps too many",
+            "That divides by one more than the number of tokens. How many gaps lie between three "
+            "tokens?",
+            itl_ms=lambda run: (run["e2e_ms"] - run["ttft_ms"]) / (run["output_tokens"] + 1),
+        ),
+        _goodput_if(
+            "rounded the ITL down",
+            "That rounds each ITL down, so one just over the limit passes. Divide with `/`, not "
+            "`//`.",
+            itl_ms=lambda served: np.floor(slo.itl_ms(served)),
+        ),
+        _goodput_if(
+            "averaged two shares",
+            "That averages the share within each limit. Test each request against both limits, "
+            "then take the share.",
+            combine=lambda quick, smooth: (quick.mean() + smooth.mean()) / 2,
+        ),
+        _goodput_if(
+            "took the share of the quick requests",
+            "That leaves out the requests whose first token was late. Divide by the number of all "
+            "requests.",
+            combine=lambda quick, smooth: smooth[quick],
+        ),
+        Mistake(
+            "compared latency with the TTFT limit",
+            lambda ttft_limit_ms, itl_limit_ms, **served: np.mean(
+                (served["e2e_ms"] <= ttft_limit_ms) & (slo.itl_ms(served) <= itl_limit_ms)
+            ),
+            "That compares `e2e_ms` with the TTFT limit, which is for the first token alone.",
         ),
     ],
     hints=(
@@ -250,7 +287,7 @@ SWEEP = Task(
         ),
         Mistake(
             "kept only the last score",
-            lambda **inputs: _full_sweep(**inputs)[-1:],
+            lambda **inputs: _full_sweep(**inputs)[-1],
             "That is the last rate's score alone. Make the list before the loop, and append to "
             "it inside the loop.",
         ),
@@ -269,6 +306,25 @@ SWEEP = Task(
             lambda rates_rps, **_: [0.0 for _rate in rates_rps],
             "No request is good at any rate. Pass the TTFT limit, 1000, before the ITL limit, 50, "
             "and give both in milliseconds.",
+        ),
+        Mistake(
+            "tested one rate every time",
+            lambda load_test, rates_rps, warm_up: (
+                len(rates_rps) * _full_sweep(load_test, rates_rps[:1], warm_up)
+            ),
+            "Every score is the first rate's. Call `load_test` inside the loop, with that turn's "
+            "rate.",
+        ),
+        Mistake(
+            "passed positions for rates",
+            lambda rates_rps, **inputs: _full_sweep(rates_rps=range(len(rates_rps)), **inputs),
+            "That tests at rates of 0, 1, 2 and so on. Pass `load_test` the rate itself, and not "
+            "its position in the list.",
+        ),
+        Mistake(
+            "paired rates with scores",
+            lambda **inputs: list(zip(inputs["rates_rps"], _full_sweep(**inputs), strict=True)),
+            "That pairs each score with its rate. Return the scores alone.",
         ),
     ],
     hints=(

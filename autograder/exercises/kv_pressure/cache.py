@@ -37,7 +37,8 @@ BYTES_PER_TOKEN = Task(
         Mistake(
             "kept only keys",
             lambda **model: _bytes(**model) // 2,
-            "That is half of it. Each KV head stores two things for a token. Which two?",
+            "That is half of it. Each KV head stores two things for a token, and a byte is 8 "
+            "bits. Check both.",
         ),
         Mistake(
             "counted query heads",
@@ -91,6 +92,30 @@ BYTES_PER_TOKEN = Task(
                 **model | {"kv_heads": model["kv_heads"] + model["query_heads"]}
             ),
             "That adds the query heads to the KV heads. Query heads store nothing.",
+        ),
+        Mistake(
+            "kept only keys, for query heads",
+            lambda **model: _bytes(**model | {"kv_heads": model["query_heads"]}) // 2,
+            "That counts the query heads, which store nothing. Each KV head stores two lists.",
+        ),
+        Mistake(
+            "multiplied every argument",
+            lambda **model: _bytes(**model) * model["query_heads"] // 2,
+            "That multiplies by the query heads, which store nothing, and leaves out that each KV "
+            "head stores two lists.",
+        ),
+        Mistake(
+            "counted query heads for each KV head",
+            lambda **model: _bytes(
+                **model | {"kv_heads": model["query_heads"] // model["kv_heads"]}
+            ),
+            "That counts how many query heads share a KV head. Only the number of KV heads "
+            "matters.",
+        ),
+        Mistake(
+            "answered in kibibytes",
+            lambda **model: _bytes(**model) / 1024,
+            "That divides by 1,024. Return bytes.",
         ),
     ],
     hints=(
@@ -199,6 +224,20 @@ REQUESTS_AT_ONCE = Task(
             "That rounds up the number of requests. Round up the blocks that one request holds, "
             "and then round the number of requests down.",
         ),
+        Mistake(
+            "divided tokens by blocks",
+            lambda kv_blocks, block_tokens, request_tokens: (
+                kv_blocks * block_tokens // math.ceil(request_tokens / block_tokens)
+            ),
+            "That divides the cache's tokens by a request's blocks. Count both in blocks.",
+        ),
+        Mistake(
+            "assumed blocks of 16 tokens",
+            lambda kv_blocks, block_tokens, request_tokens: (
+                kv_blocks // math.ceil(request_tokens / 16)
+            ),
+            "That always puts 16 tokens in a block. Use `block_tokens`.",
+        ),
     ],
     hints=(
         "How many 16-token blocks does a 17-token request hold?",
@@ -291,6 +330,37 @@ BLOCKS_IN_USE = Task(
             "took no mean",
             lambda rate_rps, residence_s, blocks: rate_rps * residence_s * blocks,
             "That is one figure for each request. Take their mean.",
+        ),
+        Mistake(
+            "weighted the blocks by time, and left out the stay",
+            lambda rate_rps, residence_s, blocks: (
+                rate_rps * np.average(blocks, weights=residence_s)
+            ),
+            "That multiplies what a request on the node holds by the rate. Multiply it by the "
+            "number on the node, which is the rate times the mean stay.",
+        ),
+        Mistake(
+            "summed, and left out the rate",
+            lambda rate_rps, residence_s, blocks: (residence_s * blocks).sum(),
+            "That is the whole sample's block-seconds. Find one request's mean, and use the rate "
+            "to say how many arrive each second.",
+        ),
+        Mistake(
+            "multiplied the two totals",
+            lambda rate_rps, residence_s, blocks: rate_rps * residence_s.sum() * blocks.sum(),
+            "That multiplies two totals. Multiply each request's stay by its blocks, and take the "
+            "mean.",
+        ),
+        Mistake(
+            "took the total of the blocks",
+            lambda rate_rps, residence_s, blocks: rate_rps * residence_s.mean() * blocks.sum(),
+            "That gives every request the whole sample's blocks. Multiply each request's stay by "
+            "its own blocks, and take the mean.",
+        ),
+        Mistake(
+            "took seconds for milliseconds",
+            lambda rate_rps, residence_s, blocks: rate_rps * (residence_s * blocks).mean() / 1000,
+            "That divides by 1,000, but `residence_s` is already in seconds.",
         ),
     ],
     hints=(
@@ -438,6 +508,47 @@ PROMPT_LIMIT = Task(
             "That subtracts the output's tokens from a number of blocks. Turn the blocks into "
             "tokens first.",
             lambda free, _size, documents, output: max(free // documents - output, 0),
+        ),
+        _limit_from_free(
+            "took every output from each document",
+            "That takes all the outputs from each document's share. A share holds only its own "
+            "output.",
+            lambda free, size, documents, output: max(
+                free // documents * size - documents * output, 0
+            ),
+        ),
+        _limit_from_free(
+            "gave the room for all the prompts",
+            "That is the room for all the prompts together. Share the free blocks among "
+            "`documents` first.",
+            lambda free, size, documents, output: free * size - documents * output,
+        ),
+        _limit_if(
+            "left room for half of the output",
+            "That leaves room for half of the output, which is its mean over the stay. By the "
+            "end, all of it is in the cache.",
+            "output_tokens",
+            lambda tokens: tokens / 2,
+        ),
+        _limit_if(
+            "looked at the last moment",
+            "That fits only at the last of the moments. Find the one with the most blocks in use.",
+            "used_blocks",
+            lambda used: used[-1],
+        ),
+        _limit_if(
+            "looked at the first moment",
+            "That fits only at the first of the moments. Find the one with the most blocks in use.",
+            "used_blocks",
+            lambda used: used[0],
+        ),
+        Mistake(
+            "shared out the used blocks",
+            lambda used_blocks, **node: _prompt_limit(
+                **node, used_blocks=node["kv_blocks"] - used_blocks.max()
+            ),
+            "That shares out the blocks that the chats hold. The documents get the rest of the "
+            "cache.",
         ),
     ],
     hints=(

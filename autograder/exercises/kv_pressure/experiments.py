@@ -87,6 +87,12 @@ OTHER_LENGTH = Task(
             lambda median_tokens, mean_tokens, share: mean_tokens / (1 - share),
             "That makes the other prompts supply the whole mean. Those at the median supply part.",
         ),
+        Mistake(
+            "weighted the median by the other share",
+            lambda median_tokens, mean_tokens, share: mean_tokens / (1 - share) - median_tokens,
+            "That weights the median by 1 − `share`. The prompts at the median are `share` of "
+            "them.",
+        ),
     ],
     hints=(
         "Write the mean of two lengths, each weighted by its share.",
@@ -110,6 +116,18 @@ def _ends(ratios: np.ndarray, outside: float = 0.05) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def _ratios(heavy: np.ndarray, gaussian: np.ndarray, picks: np.ndarray) -> np.ndarray:
+    return heavy[picks].mean(axis=1) / gaussian[picks].mean(axis=1)
+
+
+def _resampling_resamples(heavy: np.ndarray, gaussian: np.ndarray, picks: np.ndarray) -> tuple:
+    ratios = []
+    for row in picks:
+        heavy, gaussian = heavy[row], gaussian[row]
+        ratios.append(heavy.mean() / gaussian.mean())
+    return _ends(np.array(ratios))
+
+
 RATIO_INTERVAL = Task(
     name="ratio_interval",
     points=2,
@@ -131,15 +149,13 @@ RATIO_INTERVAL = Task(
         ),
         Mistake(
             "gave a 90% interval",
-            lambda heavy, gaussian, picks: _ends(
-                heavy[picks].mean(1) / gaussian[picks].mean(1), 0.1
-            ),
+            lambda heavy, gaussian, picks: _ends(_ratios(heavy, gaussian, picks), 0.1),
             "That leaves out 5% at each end. A 95% interval leaves out 5% in all.",
         ),
         Mistake(
             "gave shares to np.percentile",
             lambda heavy, gaussian, picks: np.percentile(
-                heavy[picks].mean(1) / gaussian[picks].mean(1), [0.025, 0.975]
+                _ratios(heavy, gaussian, picks), [0.025, 0.975]
             ),
             "`np.percentile` counts from 0 to 100, and `np.quantile` from 0 to 1.",
         ),
@@ -165,14 +181,12 @@ RATIO_INTERVAL = Task(
         ),
         Mistake(
             "gave the extremes",
-            lambda heavy, gaussian, picks: _ends(heavy[picks].mean(1) / gaussian[picks].mean(1), 0),
+            lambda heavy, gaussian, picks: _ends(_ratios(heavy, gaussian, picks), 0),
             "Those are the lowest and highest ratios. Leave out 2.5% of them at each end.",
         ),
         Mistake(
             "gave the middle half",
-            lambda heavy, gaussian, picks: _ends(
-                heavy[picks].mean(1) / gaussian[picks].mean(1), 0.5
-            ),
+            lambda heavy, gaussian, picks: _ends(_ratios(heavy, gaussian, picks), 0.5),
             "That leaves out 25% at each end. As a share, 2.5% is 0.025.",
         ),
         Mistake(
@@ -186,6 +200,35 @@ RATIO_INTERVAL = Task(
                 _ends(heavy[picks].mean(1)), _ends(gaussian[picks].mean(1))
             ),
             "That takes percentiles first and divides afterwards. Find each row's ratio first.",
+        ),
+        Mistake(
+            "overwrote the runs",
+            _resampling_resamples,
+            "That overwrites `heavy` and `gaussian` in the loop, so each resample is drawn from "
+            "the last. Give the resample a name of its own.",
+        ),
+        Mistake(
+            "cut 5% from the top",
+            lambda **runs: np.quantile(_ratios(**runs), [0.025, 0.95]),
+            "That leaves out 5% at the top. Leave out 2.5% at each end.",
+        ),
+        Mistake(
+            "divided medians",
+            lambda heavy, gaussian, picks: _ends(
+                np.median(heavy[picks], axis=1) / np.median(gaussian[picks], axis=1)
+            ),
+            "That divides each resample's medians. Divide its means.",
+        ),
+        Mistake(
+            "did not resample",
+            lambda heavy, gaussian, picks: _ends(heavy.mean() / gaussian.mean()),
+            "That is one ratio, from all the runs. Use each row of `picks` to choose the runs, as "
+            "in `heavy[row]`.",
+        ),
+        Mistake(
+            "kept only the last ratio",
+            lambda **runs: _ends(_ratios(**runs)[-1]),
+            "That is the last row's ratio alone. Make the list before the loop, and append to it.",
         ),
     ],
     hints=(

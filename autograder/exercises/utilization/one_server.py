@@ -34,11 +34,13 @@ MEAN_WAIT = Task(
     edge_cases=[
         EdgeCase(
             {"utilization": 1.0, "service_ms": 200},
-            "With no idle time, a backlog is never cleared.",
+            "With no idle time, a queue is never cleared. Test for 1 or more before you divide, "
+            "and return the number that the task names, without quotation marks.",
         ),
         EdgeCase(
             {"utilization": 1.2, "service_ms": 200},
-            "Here work arrives faster than it can be done. No wait is negative.",
+            "Here work arrives faster than it can be done. Does your test catch utilizations "
+            "above 1, as well as 1 itself?",
         ),
     ],
     mistakes=[
@@ -86,6 +88,11 @@ MEAN_WAIT = Task(
             "halved the wait",
             lambda utilization, service_ms: queueing.mean_wait_ms(utilization, service_ms / 2),
             "That is the wait when all service times are equal. Exponential ones need no halving.",
+        ),
+        Mistake(
+            "divided by the service time",
+            lambda utilization, service_ms: queueing.mean_wait_ms(utilization, 1 / service_ms),
+            "That divides by the service time. Longer service means a longer wait, so multiply.",
         ),
     ],
     hints=(
@@ -191,8 +198,9 @@ QUEUE_WAITS = Task(
         Mistake(
             "never made the server busy",
             lambda arrival_ms, service_ms: np.zeros(len(arrival_ms)),
-            "Nobody waits in that queue. After each request, move the time at which the server "
-            "is next free to that request's start plus its service time.",
+            "Nobody waits in that queue. Set the time at which the server is next free once, "
+            "before the loop. After each request, move it to that request's start plus its "
+            "service time.",
         ),
         Mistake(
             "took the service time for the finish",
@@ -216,6 +224,24 @@ QUEUE_WAITS = Task(
             "returned the total",
             lambda **requests: queueing.queue_waits_ms(**requests).sum(),
             "That is the sum of the waits. Return one wait for each request.",
+        ),
+        Mistake(
+            "kept only the last wait",
+            lambda **requests: queueing.queue_waits_ms(**requests)[-1],
+            "That is the last request's wait alone. Make the list before the loop, and indent the "
+            "`append` so that it is inside the loop.",
+        ),
+        Mistake(
+            "started before the arrival",
+            _waits_by(lambda free, _, service: free + service, -math.inf),
+            "That starts each request as soon as the server is free, even before it has arrived. "
+            "It starts at the later of those two times.",
+        ),
+        Mistake(
+            "added the start to the free time",
+            _waits_by(lambda free, arrival, service: free + max(free, arrival) + service),
+            "That adds each finish to the last one. A finish is already a time on the clock, so "
+            "use `=`, not `+=`.",
         ),
     ],
     hints=(
@@ -350,6 +376,17 @@ UNEVEN_WAIT = Task(
             _sample_wait(lambda ms: ms.var()),
             "That uses the variance as c². Divide it by the square of the mean first.",
         ),
+        Mistake(
+            "divided by the mean square",
+            _sample_wait(lambda ms: ms.var() / np.mean(ms**2)),
+            "That divides by the mean of the squares. Take the mean first, and then square it.",
+        ),
+        _scaled_wait(
+            "c² for the whole factor",
+            "That multiplies by c² alone, which gives no wait for equal times. The factor is (1 + "
+            "c²) / 2.",
+            lambda _, ms: 2 * _cv2(ms) / (1 + _cv2(ms)),
+        ),
     ],
     hints=(
         "The formula needs two figures from the sample. Which?",
@@ -454,6 +491,32 @@ TARGET_UTILIZATION = Task(
             "solved for the wrong wait",
             lambda budget_ms, service_ms, cv2: 1 - service_ms * (1 + cv2) / 2 / budget_ms,
             "That solves 1 / (1 − ρ) for ρ. The formula has ρ on top as well: ρ / (1 − ρ).",
+        ),
+        Mistake(
+            "capped the ratio",
+            lambda budget_ms, service_ms, cv2: min(1, 2 * budget_ms / (service_ms * (1 + cv2))),
+            "That is ρ / (1 − ρ), cut off at 1. One more step of algebra gives ρ itself.",
+        ),
+        Mistake(
+            "stopped at the inverse ratio",
+            lambda budget_ms, service_ms, cv2: service_ms * (1 + cv2) / 2 / budget_ms,
+            "That is (1 − ρ) / ρ. One more step of algebra gives ρ itself.",
+        ),
+        Mistake(
+            "left out the service time",
+            lambda budget_ms, service_ms, cv2: _target(budget_ms, 1, cv2),
+            "That leaves out `service_ms`. The wait is in proportion to it.",
+        ),
+        Mistake(
+            "c² for the whole factor",
+            lambda budget_ms, service_ms, cv2: budget_ms / (budget_ms + service_ms * cv2),
+            "That multiplies the service time by c² alone. The factor is (1 + c²) / 2.",
+        ),
+        Mistake(
+            "scaled the exponential target",
+            lambda budget_ms, service_ms, cv2: _target(budget_ms, service_ms, 1) / ((1 + cv2) / 2),
+            "That divides the finished target by (1 + c²) / 2. The factor scales the wait, so put "
+            "it in before you solve for ρ.",
         ),
     ],
     hints=(

@@ -53,6 +53,18 @@ def _for_queue_of(arrivals: Array, most_requests: float) -> float:
     return float(np.max((requests - most_requests) / seconds))
 
 
+def _with_one_queue(arrivals: Array, capacity_rps: float, wait_limit_s: float) -> float:
+    """The fleet's rate if each fleet that is tried inherits the queue that the last one left."""
+    fleet_rps, queue = 0.0, 0.0
+    while True:
+        fleet_rps += capacity_rps
+        net = np.cumsum(arrivals - fleet_rps)
+        queues = net - np.minimum(np.minimum.accumulate(net), -queue)
+        if queues.max() <= fleet_rps * wait_limit_s:
+            return fleet_rps
+        queue = queues[-1]
+
+
 def _sized_for(name: str, message: str, needed_rps: Callable[..., float]) -> Mistake:
     """The fleet for `needed_rps(arrivals, capacity_rps, wait_limit_s)`."""
 
@@ -172,6 +184,45 @@ FLEET_FOR_BURSTS = Task(
             "gave a percentage",
             "That target is a percentage. Return a share between 0 and 1.",
             lambda target, _arrivals, _nodes: 100 * target,
+        ),
+        _sized_for(
+            "kept the last fleet's queue",
+            "That starts each fleet with the queue that the last one left. Set the queue back to "
+            "0 for every fleet that you try.",
+            _with_one_queue,
+        ),
+        _sized_for(
+            "always allowed one second",
+            "That allows one second's work in the queue. Use `wait_limit_s`.",
+            lambda arrivals, _capacity, _limit: _needed_rps(arrivals, 1),
+        ),
+        _sized_for(
+            "tested only the first second",
+            "That fleet passes the first second. Is your `return` inside the loop over the "
+            "seconds?",
+            lambda arrivals, _capacity, limit_s: arrivals[0] / (1 + limit_s),
+        ),
+        _target_of(
+            "took the target from the median",
+            "That target uses the median second, which leaves out the burst. Use the mean.",
+            lambda target, arrivals, _nodes: target * np.median(arrivals) / arrivals.mean(),
+        ),
+        _target_of(
+            "divided by the nodes alone",
+            "That target is the requests/s on each node. Divide by a node's capacity as well.",
+            lambda _target, arrivals, nodes: arrivals.mean() / nodes,
+        ),
+        _sized_for(
+            "never formed a queue",
+            "That passes the first fleet, of one node. Does your queue ever grow? `max(queue, 0)` "
+            "keeps it from going below 0, and `min` would keep it from going above.",
+            lambda _arrivals, capacity, _limit: capacity,
+        ),
+        _target_of(
+            "multiplied by the capacity",
+            "That target multiplies by a node's capacity. Put the fleet's capacity in brackets "
+            "before you divide by it.",
+            lambda target, arrivals, nodes: (arrivals.mean() / nodes) ** 2 / target,
         ),
     ],
     hints=(
@@ -334,6 +385,33 @@ TARGET_FROM_ERRORS = Task(
             "That picks a peak by its date. Sort first, and note that `np.sort` returns a sorted "
             "copy and leaves its argument as it was.",
         ),
+        Mistake(
+            "sorted the two arrays apart",
+            lambda forecast_rps, actual_rps, misses_allowed: _from_errors(
+                np.sort(forecast_rps), np.sort(actual_rps), misses_allowed
+            ),
+            "That sorts the forecasts and the peaks apart, so a peak meets another period's "
+            "forecast. Divide first, and then sort.",
+        ),
+        Mistake(
+            "compared the totals",
+            lambda forecast_rps, actual_rps, **_: min(1, forecast_rps.sum() / actual_rps.sum()),
+            "That compares the totals, so a quiet period hides a busy one. Each period is a miss "
+            "or not by itself.",
+        ),
+        _from_ratios(
+            "averaged the covered peaks",
+            "That averages the peaks that must be covered. Every one of them must fit, so take "
+            "the hardest.",
+            lambda ratios, misses: min(1, np.mean(1 / ratios[misses:])),
+        ),
+        _from_ratios(
+            "always returned 1",
+            "That is always 1, which covers no peak above its forecast. Pick from the end of the "
+            "sorted list where the peaks came in highest, and use `min`, not `max`, to stay at or "
+            "under 1.",
+            lambda _ratios, _misses: 1,
+        ),
     ],
     hints=(
         "Take one past peak. What is the highest target at which the fleet would have carried it?",
@@ -384,8 +462,8 @@ BATCH_TARGET = Task(
         ),
         _outage_mistake(
             "counted all the lost capacity as backlog",
-            "That makes up all of the lost capacity after the outage. Some of it would have been "
-            "idle anyway: the backlog grows by the work arriving less the work still being done.",
+            "That spreads the lost work over `catch_up_hours` alone. Those hours start when the "
+            "outage ends, and the fleet's idle share helps during the outage too.",
             lambda outage, down, catch_up: 1 - down * outage / catch_up,
         ),
         _outage_mistake(
@@ -396,7 +474,8 @@ BATCH_TARGET = Task(
         ),
         _outage_mistake(
             "allowed no backlog",
-            "That fleet never falls behind at all. It may, so long as it catches up in time.",
+            "That is just the share of the fleet that stays up. The fleet may fall behind in the "
+            "outage, since all of its nodes then return and catch up.",
             lambda _outage, down, _catch_up: 1 - down,
         ),
         _outage_mistake(
@@ -426,6 +505,29 @@ BATCH_TARGET = Task(
             "gave a percentage",
             "That is a percentage. Return a share between 0 and 1.",
             lambda *outage: 100 * _for_outage(*outage),
+        ),
+        _outage_mistake(
+            "left out the work done while catching up",
+            "That counts only the work done during the outage. The whole fleet also works for "
+            "`catch_up_hours`.",
+            lambda outage, down, catch_up: outage * (1 - down) / (outage + catch_up),
+        ),
+        _outage_mistake(
+            "let no work arrive in the outage",
+            "That is above 1, because it has work arriving for `catch_up_hours` alone. Work "
+            "arrives during the outage too.",
+            lambda outage, down, catch_up: (outage * (1 - down) + catch_up) / catch_up,
+        ),
+        _outage_mistake(
+            "counted one hour of the outage's work",
+            "That counts one hour's work from the nodes that stay up. They work for all of "
+            "`outage_hours`.",
+            lambda outage, down, catch_up: (1 - down + catch_up) / (outage + catch_up),
+        ),
+        _outage_mistake(
+            "spread the loss over a day",
+            "That gives the fleet 24 hours. It has the outage and `catch_up_hours`.",
+            lambda outage, down, _catch_up: 1 - down * outage / 24,
         ),
     ],
     hints=(
