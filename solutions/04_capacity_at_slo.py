@@ -8,8 +8,8 @@
 # Nobody has asked how long those requests took. You will run a load test that does ask, find the
 # rate that you can promise, and learn to check a test that somebody else has run.
 #
-# This lesson takes about 120 minutes, in three sittings. Allow up to 190 if Python or the
-# subject is new to you. It is **exercise B**, and needs no earlier lesson.
+# This lesson takes about 120 minutes, in three sittings. Allow up to 190 if Python or the subject
+# is new to you. It is **exercise B** of the course, and needs no earlier lesson.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start
@@ -60,7 +60,7 @@ show.node_at_work()
 # - **TTFT**, the time to first token, runs from a request's arrival to its first tick. It is how
 #   long the screen stays blank. A and D have equal prompts, but A's TTFT is 27 ms and D's is 149.
 # - **ITL**, the inter-token latency, is the mean gap between a request's ticks. It is how slowly
-#   the reply appears.
+#   the reply appears. (The picture lists each request's longest gap, where ITL is the mean.)
 #
 # A request's **latency** is the whole time from its arrival to its last token. Take one whose first
 # token comes after 400 ms and whose last, the 101st, comes after 4,400 ms. Its 100 gaps share
@@ -167,7 +167,8 @@ reveal(
 # arrival, under the keys `ttft_ms`, `e2e_ms` and `output_tokens`.
 #
 # A test begins with an empty node, which a user at the peak never meets. The time that the node
-# takes to fill is the test's **warm-up**, and requests that arrive during it are unusually quick.
+# takes to fill is the **warm-up** of the test, and requests that arrive during it are unusually
+# quick.
 #
 # Run the test once at each rate, and leave out its first `warm_up` requests. Score the rest with
 # your `goodput` from task 1, at limits of 1,000 ms and 50 ms. Return the list of scores.
@@ -236,14 +237,14 @@ with with_answers():
 #
 # We now leave the simulated node for the real H100, which we tested at seven rates, for 40 seconds
 # each. You will see this one GPU carry more than the `lesson` node's eight. That is because they
-# run different models. The H100 runs a small one, with 8 billion parameters stored in **bf16**, a
-# format of 16 bits for each number. The published test names no model, but its times are those of
-# a far larger one. With a single request decoding, a step takes 16 ms on the `lesson` node and 7 ms
-# on the H100.
+# run different models. The H100 runs a small one, made of 8 billion numbers, or **parameters**,
+# each stored in a 16-bit format called **bf16**. The published test names no model, but its times
+# are those of a far larger one. With a single request decoding, a step takes 16 ms on the `lesson`
+# node and 7 ms on the H100.
 #
 # **Predict.** At 24 requests/s the H100's goodput was 99.1%. Suppose that the test had gone on for
-# half an hour. What would goodput have been, in percent? We simulate the answer, on a node fitted
-# to these runs and with their own prompts and outputs.
+# half an hour. What would goodput have been after the warm-up, in percent? We simulate the answer,
+# on a node fitted to these runs and with their own prompts and outputs.
 
 # %%
 h100_lengths = pd.concat(h100.values())
@@ -261,7 +262,8 @@ reveal(predicted_goodput_percent, 100 * long_run.goodput, "%", tempting=show.TEM
 # every second. At first nobody notices. The node adds the extra requests to its batch, and each
 # token comes a little later. But the batch holds 256 requests at most. Once it is full, new
 # requests must wait in the queue, and the queue only gets longer. Our test ended a few seconds
-# before that would have happened.
+# before that would have happened. In the long test, the good requests all fall in the warm-up,
+# which is not scored.
 #
 # </details>
 #
@@ -381,22 +383,25 @@ show.three_tests(h100_rig, h100)
 # %% [markdown]
 # Find the last green square, and then look straight down to the blue line. With 256 clients, the
 # closed loop reports nearly the most that the node can complete, with goodput above the SLO. Send
-# that same rate in an open loop, and most requests miss. The difference is that the closed loop
-# never sends a clump. It is a fair test for a job with a fixed number of workers, but it says
-# little about a service that is open to the public.
+# that same rate in an open loop, and most requests miss. The difference is that a closed loop
+# sends a request only when another has just made room, so a queue cannot build up. It is a fair
+# test for a job with a fixed number of workers, but it says little about a service that is open to
+# the public.
 #
 # ### Task 5 · What is wrong with this test?
 #
 # A supplier sends you the records of a test, in order of arrival, but does not say how it was run.
-# `your_prompt_tokens` is a sample of your own service's prompts. Look for three flaws, each of
-# which makes a node seem better than it is. Return a dict with True or False for each:
+# `your_prompt_tokens` is a sample, of any size, of your own service's prompts. Look for three
+# flaws, each of which makes a node seem better than it is. Return a dict with True or False for
+# each:
 #
 # - `closed_loop`: the test had up to 20 clients, and each sent its next request at the very moment
 #   that its last one finished.
 # - `evenly_paced`: a timer sent the requests at regular intervals, so that there were no clumps.
 #   The timer is accurate to about 1% of the interval.
 # - `easy_prompts`: the test's prompts fall at least 30% short of yours, either in the work that
-#   they bring or in the length of the long ones. A fair sample is within 10% of yours on both.
+#   they bring for each request or in the length of the long ones. A fair sample is within 10% of
+#   yours on both.
 #
 # A test has at least 300 requests. It may have no flaw, one or two.
 
@@ -508,8 +513,8 @@ show.knee(rig, result)
 
 # %% [markdown]
 # This is the `lesson` node again. To the right of the band, the dashed line says that it is
-# completing more requests than ever. The solid line shows that fewer and fewer of them are in time.
-# A dashboard that shows only requests completed would not warn you.
+# completing more requests than ever. The solid line, which counts only those that are in time,
+# levels off and then collapses. A dashboard that shows only requests completed would not warn you.
 #
 # The search puts capacity at 14.6, between two of the sweep's rates. The course plans on 14, the
 # highest rate that passed the sweep, so each node has a little in hand.

@@ -344,8 +344,9 @@ assert slider_target(1.52, math.inf) == 0 < slider_target(2.5, math.inf)
 # It joins the others, and each step takes a little longer for everyone.
 #
 # The second is **pooling**, which means that several servers share one queue. A request then waits
-# only when all of them are busy, and a long request blocks one server while the rest carry on. With
-# exponential service, 15 pooled servers at 90% have a mean wait of 80 ms.
+# only when all of them are busy, and a long request blocks one server while the rest carry on.
+# With exponential service, 15 pooled servers at 90% have a mean wait of 80 ms, against 1,800 ms
+# for one server.
 #
 # To compare the three fairly, the figure counts all the time that a request loses to the others,
 # whether by waiting or by running more slowly.
@@ -378,8 +379,9 @@ pooling = show.pooling_gains(seed)
 pooling
 
 # %% [markdown]
-# In a fleet of eight, each node carries about a tenth more than it does alone. With that gain, and
-# with no margin at all, a simulated fleet of 8 nodes meets the SLO at a steady 130 requests/s.
+# In a fleet of eight, each node carries about a tenth more than it does alone. Our 14 requests/s
+# was also rounded down, from nearly 15. Together these bring each node to about 16 requests/s, so
+# a simulated fleet of 8 nodes meets the SLO at a steady 130, with no margin at all.
 #
 # But the peak of 130 is a mean over the busiest five minutes, and the rate need not be steady
 # within them. A **burst** is a stretch in which the rate itself is higher, as when a notification
@@ -404,9 +406,10 @@ reveal(
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
 # It needs 19 nodes, more than twice as many. A chance clump lasts a fraction of a second, but this
-# burst lasts 30 seconds, and a request may wait only one. As in the opening picture, the quiet time
-# before the burst cannot be saved up. The fleet has to keep up with most of the burst while it is
-# happening. The plan's 15 nodes would cover a burst of twice the mean, but not this one.
+# burst lasts 30 seconds, and the SLO lets a request wait only one second. As in the opening
+# picture, the quiet time before the burst cannot be saved up. The fleet has to keep up with most
+# of the burst while it is happening. The plan's 15 nodes would cover a burst of twice the mean,
+# but not this one.
 #
 # </details>
 #
@@ -486,9 +489,9 @@ with with_answers():
 # ### When the forecast is wrong
 #
 # Nodes are ordered months ahead, for a peak that has only been forecast. Yours is expected to grow
-# from 130 to 169 requests/s. With a spare node and room for that growth, the plan's 15 nodes become
-# 21. Yet 13 nodes would carry that peak at capacity, and 14 would do so with one node down. What do
-# the other seven buy?
+# from 130 to 169 requests/s. With one spare node, and then 30% more for that growth, the plan's 15
+# nodes become 21. Yet 13 nodes would carry that peak at capacity, and 14 would do so with one node
+# down. What do the other seven buy?
 #
 # The table simulates fleets from 14 to 21 nodes on days that do not go to plan. None of these days
 # has a burst. A fleet holds if its goodput stays at 97% or more.
@@ -498,10 +501,11 @@ surprises = show.surprises(fleets=[14, 16, 19, 21], seed=seed)
 surprises
 
 # %% [markdown]
-# If the forecast is right, 14 nodes are enough, even when the chance clumps are tighter than usual.
-# They can take somewhat more than 14 requests/s each, because of pooling and because that capacity
-# was rounded down. The other seven nodes pay for being wrong. One large error takes 14 nodes to the
-# edge or over it, and two errors at once need the whole 21.
+# If the forecast is right, 14 nodes are enough, even when the chance clumps are tighter than
+# usual. They can take somewhat more than 14 requests/s each, because of pooling and because that
+# capacity was rounded down. The other seven nodes pay for being wrong. One large error takes 14
+# nodes to the edge or over it, and with two errors at once, only the largest of these fleets
+# holds.
 #
 # Notice too how suddenly a fleet fails. Once it cannot keep up, its queue grows and nearly every
 # request is late.
@@ -610,6 +614,8 @@ says(
 )
 says("can serve about 19 requests/s flat out", show.full_throughput_rps(seed=0))
 assert 0.07 < pooling.rows["Gain for each node"].iloc[-1] < 0.14
+says("bring each node to about 16 requests/s", 130 / np.median(fleets[1]))
+says("against 1,800 ms for one server", queueing.mean_wait_ms(0.9, 200))
 says("a simulated fleet of 8 nodes meets the SLO", np.median(fleets[1]))
 says("It needs 19 nodes", np.median(fleets[3]))
 assert max(fleets[2]) <= 15 < min(fleets[3]) and min(fleets[3]) > 2 * max(fleets[1])

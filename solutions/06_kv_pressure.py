@@ -132,9 +132,9 @@ with with_answers():
 # %% [markdown]
 # The course's mean request has 1,210 tokens of prompt and output, and 336 of those fit. The
 # **context limit** is the most tokens that your service accepts. Other lessons apply it to the
-# prompt alone, but the cache holds the output too, so here it counts both. If you set it to 131,072
-# tokens, then 3 such requests leave no room for a fourth. So the limit that you advertise decides
-# how many users you can be sure to serve at once.
+# prompt alone, but the cache holds the output too, so here it counts both. If you set it to
+# 131,072 tokens, then 3 requests of that length leave no room for a fourth. So the limit that you
+# advertise decides how many users you can be sure to serve at once.
 
 # %% tags=["held"]
 from gpuplan.simulator import memory
@@ -149,7 +149,7 @@ cached = h100.kv_blocks * h100.block_tokens
 gigabytes = cached * memory.kv_bytes_per_token(32, 8, 128, 2) / 1e9
 says("Its cache holds 409,600 tokens, which take 54 GB", cached, gigabytes)
 says("and 336 of those fit", memory.requests_that_fit(h100.kv_blocks, 64, 890 + 320))
-says("then 3 such requests", memory.requests_that_fit(h100.kv_blocks, 64, 131_072))
+says("then 3 requests of that", memory.requests_that_fit(h100.kv_blocks, 64, 131_072))
 
 # %% [markdown]
 # ### The experiment
@@ -160,8 +160,8 @@ says("then 3 such requests", memory.requests_that_fit(h100.kv_blocks, 64, 131_07
 #
 # H20 sends two kinds of prompts to four nodes, each with 2,000 blocks of 16 tokens. **Gaussian**
 # prompts all lie close to 256 tokens. **Heavy** prompts have the same mean, but a few of them are
-# enormous, and those few are called the **tail**. Their **median**, the length that half of them
-# exceed, is much lower. Outputs average 128 tokens in both cases.
+# enormous, and those few are called the **tail**. The **median** of the heavy prompts, the length
+# that half of them exceed, is far below that mean. Outputs average 128 tokens in both cases.
 
 # %%
 node = load_node("blis-h20")  # our simulator, with BLIS's step times and rules
@@ -227,7 +227,8 @@ reveal(
 #
 # The controls show that preemptions nearly vanish at a lower rate, and vanish with ample memory.
 # They also show that heavy prompts have the worse p99 TTFT even when memory is ample. But neither
-# control tests the claim about the median, because neither changes the prompts.
+# control tests the claim about the median, because both use the same two kinds of prompts as
+# before.
 #
 # </details>
 
@@ -362,7 +363,9 @@ with with_answers():
 
 # %% [markdown]
 # The law and the simulator agree to within a few percent. The median appears nowhere in the law.
-# The cache holds the sum of all the requests on the node, and a sum depends on the mean.
+# The cache holds the sum of all the requests on the node, and a sum depends on the mean. The mean
+# prompt is enough here because a request's stay depends mostly on its output, and hardly on its
+# own prompt.
 #
 # ### What did cause the surprise?
 #
@@ -392,6 +395,8 @@ assert abs(no_tail.preemptions.mean() / burst["Gaussian"].preemptions.mean() - 1
 assert all(
     burst["Heavy"].ttft_p99_ms.mean() > t.ttft_p99_ms.mean() for t in (burst["Gaussian"], no_tail)
 )
+assert np.corrcoef(run.e2e_ms, run.output_tokens)[0, 1] > 0.8
+assert np.corrcoef(run.e2e_ms, run.prompt_tokens)[0, 1] < 0.2
 says("Prompts of 96 and 496 tokens", np.median(samples["Heavy"]), h20.other_length(96, 256, 0.6))
 
 # %% [markdown]
@@ -501,8 +506,9 @@ show.summary(service, "Admission rule")
 # ### How full can you run?
 #
 # The sliders use the course's usual model of prompts. None is shorter than the **floor**, and a
-# lower **α** makes very long ones more common. Each line follows one node as its request rate
-# rises. At the start, preemptions reach 1 in 100 requests when the cache is 41% full on average.
+# lower **α** makes very long ones more common. The solid line follows one node as its request rate
+# rises, and the dashed line does the same for prompts of equal length. Before you move a slider,
+# preemptions reach 1 in 100 requests when the cache is 41% full on average.
 #
 # 1. Raise α to 3. With so little tail, the two lines close up, and the cache can run 66% full.
 # 2. Go back to α 1.2 and lower the context limit to 2,048. The cache can run 60% full.
@@ -651,9 +657,10 @@ check("kv_pressure.prompt_limit")
 show.three_experiments({1: burst, 2: calm, 3: roomy})
 
 # %% [markdown]
-# In experiment 1, the published figures are well above ours. That version of BLIS had two faults in
-# its preemption: it lost some blocks for good, and it gave blocks to requests that it had just
-# preempted. With both repaired, it agrees with us, and heavy prompts still preempt less.
+# In experiment 1, the published figures are well above ours. That version of BLIS had two faults
+# in its preemption: it lost some blocks for good, and it gave blocks to requests that it had just
+# preempted. With both repaired, it agrees with us: heavy prompts still preempt less, but they have
+# the worse p99 TTFT.
 #
 # The three published runs of experiment 2 saw no preemption, while a quarter of our heavy runs have
 # some. Three short runs can easily miss a rare, enormous prompt.

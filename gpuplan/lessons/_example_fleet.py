@@ -24,7 +24,7 @@ WARM_UP_S = 60
 NODE = load_node("lesson")
 OUTPUTS = LESSON_OUTPUTS.capped(NODE.longest_measured_tokens["output"])
 
-FITTED = "The node is fitted to the source lesson's load test, not measured."
+FITTED = "The node is fitted to a published load test, not measured."
 SLIDER_CAPTION = (
     f"The mean prompt moves with α and the floor; prompts stop at a context limit of "
     f"{CONTEXT_LIMIT_TOKENS:,} tokens. Capacity is the example's {CAPACITY_RPS} requests/s, "

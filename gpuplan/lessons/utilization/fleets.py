@@ -67,7 +67,7 @@ def pooling_and_batching(seed: int) -> Plot:
         source="formula and simulated",
         caption="Delay is the time that a request loses to the others, in multiples of the time it "
         "takes alone. The server and the pool are formulas for exponential service. The node is "
-        f"simulated, with a band over five seeds; it can serve at most {full_rps:.0f} requests/s. "
+        f"simulated, with a band over five runs; it can serve at most {full_rps:.0f} requests/s. "
         f"{example.FITTED}",
         alt="Line chart of delay against load. At 90% one server adds 9 service times, a batching "
         f"node {delay[-2]:.1f} and a pool of 15 {queueing.pooled_wait_ms(0.9, 1, 15):.1f}.",
@@ -194,8 +194,8 @@ def surprises(fleets: Sequence[int], seed: int) -> Table:
         pd.DataFrame(rows),
         source="simulated",
         caption=f"Five minutes at {GROWN_PEAK_RPS:.0f} requests/s, with one node down in every "
-        f"case. The SLO is {SLO()}. In brackets is the lowest goodput of three seeds; borderline "
-        "means that the seeds disagree. In tighter clumps, the gaps between arrivals vary twice as "
+        f"case. The SLO is {SLO()}. In brackets is the lowest goodput of three runs; borderline "
+        "means that the runs disagree. In tighter clumps, the gaps between arrivals vary twice as "
         f"much as at random. {example.FITTED}",
     )
 
