@@ -5,8 +5,8 @@
 # proposes moving half of your GPUs into a separate **pool** that serves only long prompts. Should
 # you?
 #
-# You will answer by counting your own service's prompts. Then you will see why the article finds so
-# much more, and choose the setting that decides it: the longest prompt that you accept.
+# You will answer by counting your own service's prompts. Then you will see where the article's
+# figure comes from, and choose a setting that changes it: the longest prompt that you accept.
 #
 # This lesson takes about 110 minutes, in three sittings. Allow up to 175 if Python or the subject
 # is new to you.
@@ -33,8 +33,8 @@ from gpuplan.widgets.predict import reveal
 # ## First sitting: count your own prompts
 #
 # A **prompt** is the text that a user sends, and its length is counted in **tokens**, which are
-# pieces of words. Before the model can reply, a GPU must read the whole prompt. That work is called
-# **prefill**. Here are ten requests.
+# pieces of words. Before the service can reply, a GPU must read the whole prompt. That work is
+# called **prefill**. Here are ten requests.
 
 # %%
 show.ten_requests()
@@ -51,7 +51,7 @@ show.ten_requests()
 # ### A day's log
 #
 # A **log** is a service's record of its requests. Ours is synthetic: 50,000 prompts drawn at random
-# from a model that you will meet in the second sitting. Our service accepts at most 32,768 tokens
+# by a rule that you will meet in the second sitting. Our service accepts at most 32,768 tokens
 # in a prompt. That is its **context limit**, and a longer prompt is cut to the limit and then
 # served, as when a chat app drops the oldest messages.
 #
@@ -227,9 +227,9 @@ with with_answers():
 #
 # If you have restarted the notebook, run the cells above first.
 #
-# The article has no log. It uses a model of prompt lengths, called the **Pareto** distribution, in
-# which no prompt is shorter than a **floor**. Above the floor, prompts become rarer at a steady
-# pace.
+# The article has no log. It uses a **model** of prompt lengths, which is a formula that says how
+# common each length is. In this one, called the **Pareto** distribution, no prompt is shorter than
+# a **floor**. Above the floor, prompts become rarer at a steady pace.
 
 # %%
 show.doublings(model)
@@ -335,7 +335,7 @@ check("heavy_tails.implied_alpha")
 #
 # Four services have published their prompt lengths: a chat service and a coding service on
 # Microsoft's Azure, a chat service that runs on a system called Mooncake, and a service that runs
-# the DeepSeek-R1 model.
+# the language model DeepSeek-R1.
 #
 # **Predict.** The model's longest 1% hold 46% of the tokens. In how many of the four services do
 # they hold at least 30%?
@@ -372,7 +372,8 @@ reveal(
 #
 # ### Task 6 · The mean under a limit (warm-up)
 #
-# Return the mean length after every prompt over `limit_tokens` has been cut to that length.
+# Return the mean length after every prompt over `limit_tokens` has been cut to that length. Leave
+# the array itself as it is, since task 7 tries several limits on the same one.
 
 
 # %%
@@ -520,7 +521,8 @@ show.trace_figures(lengths=lengths)
 #
 # - When the tail is heavy, most requests are shorter than the mean. The mean still sets the work,
 #   because requests times the mean gives all the tokens.
-# - Describe a log by counting its top-1% share and its Gini. Divide GPUs by the share of tokens.
+# - Describe a log by counting its top-1% share and its Gini. A pool needs the same share of the
+#   GPUs as it has of the tokens.
 # - A Pareto describes lengths with a floor and an α. A lower α makes a heavier tail.
 # - The context limit decides how much work the tail can bring. Raising it adds work, even if no
 #   more requests arrive.

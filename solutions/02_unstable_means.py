@@ -114,8 +114,8 @@ reveal(
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
 # Only about four in ten are close. In this model, prompts of more than 25 million tokens hold 10%
-# of all the tokens, yet they turn up in only 10% of such samples. A sample that has none comes in
-# low, and a sample that has one comes in high.
+# of all the tokens, yet they turn up in only 10% of such samples. A sample that has none usually
+# comes in low, and a sample that has one comes in high.
 #
 # More data helps very little. For most things that you might measure, four times the data halves
 # the error. That rule needs α to be above 2, as it is in the table's last row. At α = 1.2 it takes
@@ -671,7 +671,7 @@ for name, prompts in {"No limit": Pareto(1.35, floor), "Limit": model.capped(131
     error = np.quantile(np.abs(days / prompts.mean - 1), 0.95)
     day_errors.append(error)
     print(f"{name}: the share is {prompts.top_share():.0%}.", end=" ")
-    print(f"Of 20 simulated days, 19 are within {error:.0%} of the true mean.")
+    print(f"In simulation, 19 days in 20 are within {error:.0%} of the true mean.")
 
 # %% tags=["held"]
 from gpuplan.lengths import alpha_from_share

@@ -6,9 +6,9 @@
 # pilot's log. One figure for the busiest time goes into the plan, and the number of GPUs that you
 # order will be in proportion to it. Which do you use?
 #
-# This lesson is **exercise A**. You will build a **traffic model**: the few figures that say how
-# fast requests arrive and how long they are. It takes about 135 minutes, in three sittings. Allow
-# up to 215 if Python or the subject is new to you.
+# You will build a **traffic model**: the few figures that say how fast requests arrive and how long
+# they are. This lesson is the course's exercise A, and takes about 135 minutes, in three sittings.
+# Allow up to 215 if Python or the subject is new to you.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders start
@@ -161,8 +161,8 @@ reveal(
 # because people sleep. Then the burst factor is 1.5. Multiplied together they make 3.9, so GPUs
 # bought for the mean rate would carry about a quarter of the peak.
 #
-# Do not believe the last row's scaled figure. Ten seconds of the pilot hold only a few dozen
-# requests, so the busiest ten are largely luck. With fifty times as many users, most of that luck
+# Do not believe the last row's scaled figure. Even the pilot's busiest ten seconds hold only a few
+# dozen requests, so their count is largely luck. With fifty times as many users, most of that luck
 # would even out.
 #
 # </details>
@@ -214,7 +214,8 @@ show.windows(log, model)
 # ### Task 3 · The peak
 #
 # Given sorted arrival times, return the peak in requests per second. A window runs from any time t
-# up to t + 300 seconds. You cannot try every t, so decide which windows are worth trying.
+# up to, but not including, t + 300 seconds. You cannot try every t, so decide which windows are
+# worth trying.
 #
 # Later you will run this on the whole log, where comparing every request with every other would
 # take many minutes. `np.searchsorted(arrival_s, t)` quickly gives the number of arrivals before
@@ -246,7 +247,7 @@ check("traffic_model.peak_rate")
 # Fixed windows would cut this log at 300 seconds, and find no more than two requests together.
 
 # %% [markdown]
-# Why five minutes? A shorter window always finds a rate at least as high, so a peak means nothing
+# Why five minutes? A shorter window nearly always finds a higher rate, so a peak means nothing
 # until you name its window. Five minutes is a convention. It is long enough for every user to
 # notice if you fall behind, and too short to be sure of starting more servers. The third sitting
 # looks inside it.
@@ -436,14 +437,17 @@ show.side_by_side(log, at_launch, top_down)
 
 # %% [markdown]
 # The mean rates agree, so the team judged its users' habits well. The peaks differ: the log gives
-# 108 requests/s, which is 17% below the estimate. (The table has the estimate as 131, which the
-# team rounded down.) Read down the last column to see why. The assumption that fails is the
+# 108 requests/s, which is 17% below the estimate. (The estimate is 130.7, which the table rounds to
+# 131 and the team to 130.) Read down the last column to see why. The assumption that fails is the
 # peak-hour share, which on the pilot's median day is 7.5%, not 14%.
 #
 # If the share is half of the estimate, why is the busiest hour's rate not half too? The share
 # describes an ordinary day, while the rate is that of the worst hour in two weeks. A longer log
 # would probably hold a worse hour still, so traffic can always go above a peak that you have
 # measured.
+#
+# The log's two loads are close to its peak times its mean lengths, as in task 5. They are not
+# exactly that, because a log lets us count the tokens that really arrived.
 #
 # Our log was made up, so it cannot say whether 14% is usual. Here is the real service that we made
 # it resemble.
@@ -739,6 +743,9 @@ assert heavier.mean / heavier.median > cut.mean / cut.median
 assert raised.median == heavier.median and raised.mean > 1.3 * heavier.mean
 assert abs(mean_rps / theirs["mean_rate_rps"] - 1) < 0.01
 says("108 requests/s, which is 17% below", peak_rps, 1 - peak_rps / theirs["peak_5min_rate_rps"])
+says("The estimate is 130.7", theirs["peak_5min_rate_rps"])
+for job, side in (("prefill", "prompt"), ("decode", "output")):  # "close to"
+    assert abs(ours[f"peak_{job}_tokens_per_s"] / (peak_rps * ours[f"{side}_mean"]) - 1) < 0.06
 says("median day is 7.5%, not 14%", ours["peak_hour_share"], theirs["peak_hour_share"])
 says("mean prompt is 10 times", traces.prompt_mean["Mooncake"] / traces.prompt_mean["Azure chat"])
 

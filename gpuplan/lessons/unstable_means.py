@@ -90,7 +90,8 @@ def thirty_days(model: Pareto, months: Floats) -> Plot:
     if math.isfinite(model.mean):
         axes.axhline(model.mean, color=colours.LIMIT, linestyle="--", linewidth=1.2)
         label_point(axes, 30.5, model.mean, f"True mean\n{model.mean:,.0f}", colours.LIMIT, (3, 3))
-    label_point(axes, 30.5, middle, f"Median day\n{middle:,.0f}", colours.PROMPT, (3, -1))
+    axes.axhline(middle, color=colours.PROMPT, linestyle=":", linewidth=1.2)
+    label_point(axes, 30.5, middle, f"Median day\n{middle:,.0f}", colours.PROMPT, (3, -3))
     axes.set(xlim=(0, 36), xticks=[1, 5, 10, 15, 20, 25, 30])
     format_ticks(axes.yaxis)
     return Plot(
@@ -298,6 +299,6 @@ def measured_chunking() -> Table:
         "measured",
         f"The same {len(runs['Whole prompts'])} requests at 8 requests/s, one run each, with α 1.2 "
         "and a limit of 16,384 tokens. Our own engine ran an 8-billion-parameter model on one "
-        "H100, which is much faster than the article's node.",
+        "H100 GPU, which is much faster than the node of 5,000 tokens a second above.",
         dict.fromkeys(rows.columns[1:], "{:.0f}"),
     )

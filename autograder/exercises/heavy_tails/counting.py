@@ -344,7 +344,7 @@ CAPPED_MEAN = Task(
         ),
     ],
     hints=(
-        "What length does the node see when a prompt is over the limit?",
+        "How many tokens does the GPU read when a prompt is over the limit?",
         "`np.minimum` compares each element of an array with a number.",
         "Take the smaller of each length and the limit, then the mean of the result.",
     ),

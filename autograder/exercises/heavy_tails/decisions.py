@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -14,9 +15,12 @@ from gpuplan.lengths import Pareto
 
 def _draw_pool(rng: Generator) -> Inputs:
     lengths = shuffled_lengths(rng, int(rng.integers(300, 600)))
+    threshold_tokens = int(np.quantile(lengths, rng.uniform(0.85, 0.97)))
+    while threshold_tokens in lengths:  # a prompt of just this length is left to an edge case
+        threshold_tokens += 1
     return {
         "lengths": lengths,
-        "threshold_tokens": int(np.quantile(lengths, rng.uniform(0.85, 0.97))),
+        "threshold_tokens": threshold_tokens,
         "fleet_gpus": 8 * int(rng.integers(5, 40)),
     }
 
@@ -44,6 +48,7 @@ POOL_GPUS = Task(
     unit="GPUs",
     draw=_draw_pool,
     answer=_pool(),
+    max_lines=2_000_000,
     library=[],
     edge_cases=[
         EdgeCase(
@@ -52,7 +57,8 @@ POOL_GPUS = Task(
                 "threshold_tokens": 1000,
                 "fleet_gpus": 9,
             },
-            "A prompt of exactly the threshold's length is not sent to the pool.",
+            "A prompt of exactly the threshold's length is not sent to the pool. Did you write "
+            "`>=`?",
         ),
         EdgeCase(
             {"lengths": np.array([512, 512, 3072]), "threshold_tokens": 1000, "fleet_gpus": 8},
@@ -116,6 +122,14 @@ POOL_GPUS = Task(
             "both kinds, so compare them with all the tokens.",
         ),
         Mistake(
+            "tokens for GPUs",
+            lambda lengths, threshold_tokens, fleet_gpus: math.ceil(
+                lengths[lengths > threshold_tokens].sum() / fleet_gpus
+            ),
+            "You divided the pool's tokens by the number of GPUs. Divide them by the tokens that "
+            "one GPU reads today.",
+        ),
+        Mistake(
             "stopped at the share",
             lambda lengths, threshold_tokens, fleet_gpus: _token_share(lengths, threshold_tokens),
             "That is the pool's share of the work. How many of the fleet's GPUs is that?",
@@ -139,7 +153,7 @@ POOL_GPUS = Task(
 def _draw_limits(rng: Generator) -> Inputs:
     """The fleet's speed lies between the loads of two limits, or is enough for any limit."""
     model = Pareto(rng.uniform(0.9, 1.1), int(rng.integers(200, 400)), cap_tokens=500_000)
-    lengths = rng.permutation(np.r_[model.sample(rng, 999), 200_000])
+    lengths: np.ndarray = rng.permutation(np.r_[model.sample(rng, 999), 200_000])
     limits = np.sort(rng.choice(2 ** np.arange(9, 18), 7, replace=False))
     means = np.array([_cut_mean(lengths, limit) for limit in limits])
     affordable_means = np.r_[(means[1:-1] + means[2:]) / 2, 1.1 * lengths.mean()]
@@ -169,6 +183,15 @@ def _limit(
         return pick(fit, [one for one in limits if one not in fit])
 
     return choose
+
+
+def _never_uncut(limits: list[int], **others: Any) -> float:
+    """Each limit meets prompts that were already cut to the smallest limit before it."""
+
+    def length(lengths: Floats, limit: int) -> float:
+        return _cut_mean(lengths, min(limits[: limits.index(limit) + 1]))
+
+    return _limit(length)(limits=limits, **others)
 
 
 def _two_prompts(fleet_tokens_per_s: int) -> Inputs:
@@ -212,6 +235,12 @@ CHOOSE_LIMIT = Task(
             _limit(lambda lengths, _: lengths.mean()),
             "Your load is the same under every limit. Cut the prompts to each limit before you "
             "work out its load.",
+        ),
+        Mistake(
+            "kept the earlier cuts",
+            _never_uncut,
+            "Prompts that you cut for one limit stay cut for the next, so a large limit looks too "
+            "cheap. Start each limit from the original lengths: `np.minimum` makes a new array.",
         ),
         Mistake(
             "capped the mean",

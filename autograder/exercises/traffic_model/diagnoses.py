@@ -69,7 +69,7 @@ def _summed_by(tokens: Callable[[Floats, Floats], Floats]) -> Callable[..., Stre
 
 def _in_fixed_windows(arrival_s: Floats, prompt_tokens: Floats) -> Stretch:
     tokens = np.bincount((arrival_s // PEAK_WINDOW_S).astype(int), prompt_tokens)
-    return _stretch(PEAK_WINDOW_S * tokens.argmax(), tokens.max())
+    return _stretch(PEAK_WINDOW_S * int(tokens.argmax()), tokens.max())
 
 
 def _in_fixed_windows_from_a_request(arrival_s: Floats, prompt_tokens: Floats) -> Stretch:

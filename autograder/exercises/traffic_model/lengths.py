@@ -91,6 +91,27 @@ LENGTH_SUMMARY = Task(
             "Your p99 is the longest request. One request in a hundred is longer than the p99.",
         ),
         Mistake(
+            "p95 twice",
+            lambda tokens: _summary_with(tokens.mean(), np.percentile(tokens, [50, 95, 95])),
+            "Your p99 is the same as your p95. Did you copy a line and leave its 95 unchanged?",
+        ),
+        Mistake(
+            "p99 twice",
+            lambda tokens: _summary_with(tokens.mean(), np.percentile(tokens, [50, 99, 99])),
+            "Your p95 is the same as your p99. Did you copy a line and leave its 99 unchanged?",
+        ),
+        Mistake(
+            "middle of the log for median",
+            lambda tokens: _length_summary(tokens) | {"p50": tokens[len(tokens) // 2]},
+            "Your p50 is the request halfway through the log. Sort the lengths first.",
+        ),
+        Mistake(
+            "middle of the range for median",
+            lambda tokens: _length_summary(tokens) | {"p50": (tokens.min() + tokens.max()) / 2},
+            "Your p50 lies halfway between the shortest and the longest length. It should have "
+            "half of the requests on each side.",
+        ),
+        Mistake(
             "swapped p95 and p99",
             lambda tokens: _summary_with(tokens.mean(), np.percentile(tokens, [50, 99, 95])),
             "Your p95 and p99 have changed places. The p99 is the longer of the two.",

@@ -284,8 +284,8 @@ PEAK_RATE = Task(
     hints=(
         "Any window can slide later, until it starts at an arrival, without losing a request. "
         "So those are the only windows to try.",
-        "For sorted times, `np.searchsorted(arrival_s, t)` is the number of arrivals before `t`, "
-        "and `t` may be a whole array.",
+        "If 40 requests arrive before a window opens, and 55 before it closes, how many are inside "
+        "it? `np.searchsorted` gives both numbers.",
         "Count the arrivals before `arrival_s + 300`, subtract the count before `arrival_s`, take "
         "the largest difference, and divide by 300.",
     ),
@@ -316,7 +316,7 @@ PEAK_TO_AVERAGE = Task(
     points=1,
     draw=_draw_late_log,
     answer=_peak_to_average,
-    abs_tol=0.007,  # two decimals will do, counting requests or the gaps between them
+    rel_tol=0.0035,  # two decimals will do, counting requests or the gaps between them
     library=WHOLE_MODEL,
     mistakes=[
         Mistake(
@@ -343,6 +343,22 @@ PEAK_TO_AVERAGE = Task(
             "mean time for mean rate",
             lambda arrival_s, peak_rps: peak_rps / arrival_s.mean(),
             "The mean of the arrival times is a moment, not a rate. Divide requests by seconds.",
+        ),
+        Mistake(
+            "added up the times",
+            lambda arrival_s, peak_rps: peak_rps * np.ptp(arrival_s) / arrival_s.sum(),
+            "You added up the arrival times. The number of requests is `len(arrival_s)`.",
+        ),
+        Mistake(
+            "count for mean rate",
+            lambda arrival_s, peak_rps: peak_rps / len(arrival_s),
+            "You divided the peak by the number of requests. Turn that into a rate first.",
+        ),
+        Mistake(
+            "duration for mean rate",
+            lambda arrival_s, peak_rps: peak_rps / np.ptp(arrival_s),
+            "You divided the peak by the log's length in seconds. The mean rate is the number of "
+            "requests divided by that length.",
         ),
         Mistake(
             "multiplied by the mean rate",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -151,16 +152,23 @@ def _p99_of_all_before(days: Floats) -> list[float]:
     return [np.interp(0.99 * (n - 1), range(n), np.sort(days[:n])) for n in range(7, len(days))]
 
 
-def _with(**changed: Callable[[Floats, float], ArrayLike]) -> Callable[..., dict[str, int]]:
-    """The back-test with some rules replaced. Each gives all its budgets at once, for speed."""
+def _with(
+    tally: Callable[[np.ndarray], np.ndarray] = lambda short: short.sum(axis=1),
+    **changed: Callable[[Floats, float], ArrayLike],
+) -> Callable[..., dict[str, int]]:
+    """The back-test with some rules replaced. Each gives all its budgets at once, for speed.
+
+    `tally` turns each rule's row of True and False, one for each day, into its count.
+    """
 
     def count(daily_tokens: Floats, headroom: float) -> dict[str, int]:
-        by_rule = {
+        by_rule: dict[str, Any] = {
             "yesterday": daily_tokens[6:-1],
             "fixed": headroom * daily_tokens[:7].mean(),
             "rolling": _p99(_weeks(daily_tokens)),
         } | {name: rule(daily_tokens, headroom) for name, rule in changed.items()}
-        return {name: int(np.sum(daily_tokens[7:] > each)) for name, each in by_rule.items()}
+        short = np.array([daily_tokens[7:] > each for each in by_rule.values()])
+        return dict(zip(by_rule, tally(short).tolist(), strict=True))
 
     return count
 
@@ -267,6 +275,29 @@ DAYS_SHORT = Task(
             "divided by the headroom",
             _with(fixed=lambda days, headroom: days[:7].mean() / headroom),
             "Your fixed budget is below the first week's mean. Multiply by the headroom.",
+        ),
+        Mistake(
+            "one rule a day",
+            _with(tally=lambda short: np.sum(short & (short.cumsum(axis=0) == 1), axis=1)),
+            "You count each day against one rule at most, as `elif` does. A day can be above all "
+            "three budgets, so give each rule its own `if`.",
+        ),
+        Mistake(
+            "counts did not grow",
+            _with(tally=lambda short: short.max(axis=1).astype(int)),
+            "Your counts never pass 1. Set them to 0 once, before the loop, add to them with `+=`, "
+            "and return them after the loop.",
+        ),
+        Mistake(
+            "six days in the first week",
+            _with(fixed=lambda days, headroom: headroom * days[:6].mean()),
+            "Your fixed budget averages six days. A slice stops before its end, so the first seven "
+            "are `[:7]`.",
+        ),
+        Mistake(
+            "eight days in the first week",
+            _with(fixed=lambda days, headroom: headroom * days[:8].mean()),
+            "Your fixed budget averages eight days. The first seven are `[:7]`.",
         ),
         Mistake(
             "gave fractions",

@@ -53,6 +53,17 @@ def _is_changed(usual: Floats, days: Floats) -> np.ndarray:
     return _ratios(usual, days) > (1 + LONGER) / 2
 
 
+def _changed_days(usual: Floats, days: Floats) -> list[int]:
+    if len(usual) < REQUESTS:  # so that a check never offers a few lengths to work by hand
+        raise ValueError("a shorter log cannot show which days changed")
+    return _rows(_is_changed(usual, days))
+
+
+def _above_the_day_before(usual: Floats, days: Floats) -> list[int]:
+    medians = np.median([usual, *days], axis=1)
+    return _rows(medians[1:] / medians[:-1] > (1 + LONGER) / 2)
+
+
 def _rows(flags: np.ndarray) -> list[int]:
     return np.flatnonzero(flags).tolist()
 
@@ -62,7 +73,7 @@ CHANGED_DAYS = Task(
     points=3,
     draw=_draw_logs,
     draws=4,
-    answer=lambda usual, days: _rows(_is_changed(usual, days)),
+    answer=_changed_days,
     library=[],
     edge_cases=[
         EdgeCase(
@@ -86,8 +97,9 @@ CHANGED_DAYS = Task(
         Mistake(
             "found no day",
             lambda usual, days: [],
-            "You find no changed day. A test on the mean, such as the textbook interval, is too "
-            "blunt to see 20% here. Compare a steadier figure, and the same one for both logs.",
+            "You find no changed day. That happens if you compare one log's median with the "
+            "other's mean, or use a test on the mean, which is too blunt to see 20% here. Choose a "
+            "steady figure, and use it for both logs.",
         ),
         Mistake(
             "found every day",
@@ -106,6 +118,18 @@ CHANGED_DAYS = Task(
             lambda usual, days: _rows(_ratios(usual, days) >= LONGER),
             "The median is a good choice, but chance can leave a changed day's a little under 20% "
             "up. Draw the line between no change and the full change.",
+        ),
+        Mistake(
+            "compared with the day before",
+            _above_the_day_before,
+            "You compare each day with the one before, and so miss a faulty day that follows "
+            "another. Compare every day with `usual`.",
+        ),
+        Mistake(
+            "compared with the first row",
+            lambda usual, days: _rows(_is_changed(days[0], days)),
+            "You compare each day with the first row, which may itself have the fault. Compare "
+            "every day with `usual`.",
         ),
         Mistake(
             "the unchanged days",
@@ -194,6 +218,7 @@ FEWEST_NODES = Task(
     unit="nodes",
     draw=_draw_fortnight,
     answer=_fewest(),
+    max_lines=2_000_000,
     library=[],
     edge_cases=[
         EdgeCase(_three_days(100, 250, 100), "Exactly the allowed amount may be left waiting."),
@@ -266,6 +291,18 @@ FEWEST_NODES = Task(
             "one node too many",
             lambda **inputs: _fewest()(**inputs) + 1,
             "One node fewer also keeps the promise. Do you add 1 after the fleet has passed?",
+        ),
+        Mistake(
+            "tried one fleet",
+            lambda **inputs: 2,
+            "You test one node, add another, and stop. An `if` runs only once. Use `while` to go "
+            "on adding nodes until the promise is kept.",
+        ),
+        Mistake(
+            "stopped at one node",
+            lambda **inputs: 1,
+            "You always stop at the first fleet. Is your comparison the wrong way round? Go on "
+            "adding nodes while too much is left waiting.",
         ),
         Mistake(
             "budget for nodes",

@@ -151,7 +151,9 @@ def side_by_side(log: pd.DataFrame, measured: TrafficModel, top_down: TrafficMod
     rows["Log ÷ top down"] = rows["From the log"] / rows["Top down"]
     rows.insert(0, "Figure", list(names))
     caption = "The log's peak-hour share is that of its median day, and its busiest hour is the "
-    caption += "worst of all. Its last two rows count the tokens of its heaviest five minutes."
+    caption += (
+        "worst of all. Each of its loads is counted in the five minutes with the most tokens."
+    )
     return Table(rows, f"assumed, and {_source(log)}", caption, {"Log ÷ top down": "{:.2f}"})
 
 
@@ -170,7 +172,7 @@ def real_lengths(log: pd.DataFrame, model: TrafficModel) -> Table:
     return Table(
         rows.rename(columns=names),
         f"measured; the first row is {_source(log)}",
-        "Lengths in tokens. Traces from Microsoft (Azure), the Mooncake project and Alibaba "
+        "Lengths in tokens. Logs from Microsoft (Azure), the Mooncake project and Alibaba "
         "(DeepSeek-R1). The three with a ratio each cover under an hour.",
         {"Peak ÷ mean": "{:.1f}", "Mean output": "{:,.0f}"},
     )
