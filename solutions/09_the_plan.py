@@ -51,9 +51,9 @@ show.two_orders()
 # fleet should be asked to carry. It stays flat for months, and then jumps when new nodes arrive.
 #
 # A plan keeps the blue line above the pink one, and finance's four questions are all in the
-# picture. The height of the jump is how many nodes you order, and it sets the cost. The first dot
-# is the date by which you must sign. The second dot is the warning: when the peak gets that high,
-# it is time to plan again.
+# picture. The more nodes you order, the higher the jump and the larger the bill. The first dot is
+# the date by which you must sign. The second dot is the warning: when the peak gets that high, it
+# is time to plan again.
 #
 # ### How many nodes?
 #
@@ -69,8 +69,9 @@ show.two_orders()
 # | **Spares** | Extra nodes, in case some are down at the peak | 1 | 07 |
 # | **Headroom** | The factor of growth before another order can arrive | 1.3 | 08 |
 #
-# The capacity that you leave unused is there in case the forecast is wrong. Apply the inputs in
-# four stages, and round up to a whole node after each.
+# The capacity that you leave unused is there in case the forecast is wrong. The headroom of 1.3
+# assumes that you can order again on any day. Apply the inputs in four stages, and round up to a
+# whole node after each.
 #
 # 1. The peak fills 130 / 14 = 9.3 nodes, so it takes 10.
 # 2. Those should be only 70% of the fleet, and 10 / 0.7 = 14.3, so we need 15.
@@ -146,7 +147,7 @@ reveal(
 #
 # The formula gives 18.5, and so 19 nodes. The two methods differ only in their rounding. Rounding
 # 9.3 nodes up to 10 adds 0.7 of a node. The later stages multiply that extra too, and by the end it
-# is 1.3 nodes. The second stage's rounding grows in the same way.
+# is 1.3 nodes. The later roundings add the rest of the gap.
 #
 # Nobody chose to buy those two extra nodes, yet at an assumed \$2.50 for each GPU for an hour, they
 # cost \$29,220 a month.
@@ -187,13 +188,14 @@ check("the_plan.one_line_nodes")
 # you could really buy. Whichever you use, say so in your plan.
 #
 # Rounding also makes the answer move in jumps, as the staircase below shows. Where the steps fall
-# depends on the prompts, because longer prompts lower a node's capacity. The **floor** is the
+# depends on the **prompts**, the texts that users send, because longer prompts lower a node's
+# capacity. Their length is counted in **tokens**, which are pieces of words. The **floor** is the
 # length of the shortest prompts. **α** sets how long the few long ones get: the lower it is, the
 # longer they are.
 #
-# Once you have made your prediction, lower α to 1.2. The same peak then needs 30 nodes. Next, put α
-# back to 1.52 and lower the floor to 128. The fleet is now small, and each step is a large share of
-# it.
+# The sliders show the result of the prediction above, so make that first. Then lower α to 1.2. The
+# same peak then needs 30 nodes. Next, put α back to 1.52 and lower the floor to 128. The fleet is
+# now small, and each step is a large share of it.
 
 # %%
 show.sliders(alpha, floor)
@@ -201,14 +203,14 @@ show.sliders(alpha, floor)
 # %% [markdown]
 # ### What will it cost?
 #
-# Finance wants two figures. One is the monthly bill. The other is the cost of a million **tokens**,
-# the pieces of words in which text is counted. Companies that sell the use of a model quote their
-# prices that way, so this figure lets finance compare.
+# Finance wants two figures. One is the monthly bill. The other is the cost of a million tokens.
+# Companies that sell the use of a model quote their prices that way, so this figure lets finance
+# compare.
 #
-# GPUs are rented by the hour, and you pay for every hour whether they are busy or idle. The
+# GPUs are priced by the hour, and you pay for every hour whether they are busy or idle. The
 # example's 2.4 million requests a day come to a **mean rate** of only 27.8 requests/s, far below
-# its peak. On average, a request has 890 tokens in its **prompt**, which the user sends, and 320 in
-# its **output**, which the model writes.
+# its peak. On average, a request has 890 tokens in its prompt, and 320 in its **output**, which the
+# model writes. (The sliders' prompts average less, because they are cut off at a limit.)
 #
 # ### Task 3 · Two costs
 #
@@ -280,7 +282,8 @@ check("the_plan.costs")
 # 196 requests/s.
 #
 # From placing an order to the new nodes serving takes 12 weeks, which is the **lead time**. In case
-# they are late, we allow 3 weeks more, which is the **safety**. Traffic grows by 8% a month.
+# they are late, we allow 3 weeks more, which is the **safety**. Traffic grows by 8% a month. Lesson
+# 08 turned these figures into a date, and a trigger turns them into a reading of the peak.
 #
 # **Predict.** Today's peak is 130 requests/s. How high may it get before the next order must go in?
 
@@ -304,7 +307,8 @@ reveal(
 # unless the plan tells them to.
 #
 # The trigger might read: "When the week's peak passes 150 requests/s, which we expect in about two
-# months, plan again and order. On today's inputs the fleet becomes 23 nodes."
+# months, plan again and order. On today's inputs the fleet becomes 23 nodes." Lesson 08 chose 28
+# nodes at this peak, because there the order after it had to wait three months.
 #
 # </details>
 #
@@ -352,9 +356,13 @@ check("the_plan.trigger_rps")
 # would grow back to only 56.
 
 # %% [markdown]
+# This trigger assumes that you can order on the day that it fires. If orders are approved only on
+# fixed dates, the fleet must also last until the next of them, as it will in Task 6.
+#
 # The peak is not the only thing that can change. If prompts get longer, each node's capacity falls,
 # and so does the fleet's limit, while the request rate shows nothing unusual. A plan therefore
-# needs a trigger on lengths too. The library finds its threshold by simulation.
+# needs a trigger on lengths too. The course's library, `gpuplan`, finds its threshold by
+# simulation.
 #
 # ### Read the brief
 #
@@ -458,8 +466,9 @@ show.time_to_cover()
 #
 # ### Task 6 · The decision
 #
-# Make the decision for your brief. You may call your earlier functions. Return a dict with these
-# keys:
+# Make the decision for your brief. You may call your earlier functions. To keep the arithmetic
+# short, size the fleet as if you ordered today. You will need `math.log`: growing by a factor F
+# takes log(F) / log(1 + growth) months. Return a dict with these keys:
 #
 # - `headroom`: the factor by which the peak grows from today to the end of the picture above;
 # - `nodes`: the whole planned fleet, sized from today's peak and rounded up at each stage;
@@ -626,8 +635,8 @@ with with_answers():
 # %% [markdown]
 # The page is built from your figures in Task 5, and it looks just as sure of itself if they are
 # wrong. It may order a few more nodes than your Task 6. That is because it sizes the fleet on the
-# day that the order is placed, when the peak will be a little higher than today's. Your
-# recommendation may use either count, if it says which.
+# day that the order is placed, as lesson 08 did, when the peak will be a little higher than
+# today's. Your recommendation may use either count, if it says which.
 #
 # To write about a real service instead, set `PLAN_FILE` at the top of this lesson, and name the
 # service in your recommendation. To start such a file, open a terminal, run `gpuplan plan --out
@@ -711,6 +720,8 @@ says("peak passes 150 requests/s", trigger.threshold)
 assert trigger.nodes and trigger.order_by
 assert round((trigger.order_by - example.inputs.today).days / DAYS_PER_MONTH) == 2
 says("the fleet becomes 23 nodes", trigger.nodes)
+with_horizon = fleet_stages(trigger.threshold, 14, 0.7, 1, 1.08 ** (3 + 15 / WEEKS_PER_MONTH))
+says("chose 28 nodes at this peak", with_horizon["nodes"])
 small_rps = trigger_rps(11, 1, 10, 0.6, 0.1, 8, 2)
 says("that is 2.3 months", 10 / WEEKS_PER_MONTH)
 says("is 60 / 1.245, or 48.2", 60, 60 / small_rps, small_rps)

@@ -67,11 +67,12 @@ show.three_levers()
 # precise format that takes 8 bits. With it there is half as much to fetch, and the GPU also
 # multiplies the numbers faster.
 #
-# A step fetches something else too. The node keeps its working on every token of every running
-# request, in a part of memory called the **KV cache**. To write a request's next token, it must
-# read all that it has kept for that request.
+# A step fetches something else too. For every token of every running request, the node stores some
+# numbers that it will need again. They go in a part of memory called the **KV cache**. To write a
+# request's next token, it must read all that it has kept for that request.
 #
-# We timed 400 different steps on one H100 GPU, first with the weights in bf16 and then in FP8.
+# We timed 400 different steps on one H100, a GPU made by NVIDIA, first with the weights in bf16 and
+# then in FP8.
 #
 # **Predict.** With one request running, FP8 makes a step 1.6 times as fast. Now fill the node with
 # 256 requests, each with 1,500 tokens in the KV cache. How many times as fast does FP8 make that
@@ -105,9 +106,9 @@ reveal(
 #
 # ### Task 1 · The speedup of the whole
 #
-# A job has several parts, which run one after another and take `times_ms`. A lever makes each part
-# `speedups` times as fast, where 1 means that it does not touch that part. Both are arrays, with
-# one entry for each part. Return how many times as fast the whole job becomes.
+# A job has several parts, which run one after another. The array `times_ms` holds the time that
+# each part takes. The array `speedups` holds how many times as fast a lever makes each part, where
+# 1 means that it does not touch that part. Return how many times as fast the whole job becomes.
 
 
 # %%
@@ -144,9 +145,9 @@ print(f"Simulated capacity in bf16: {h100.capacity_rps:.1f} requests/s")
 print(f"Simulated capacity in FP8:  {h100_fp8.capacity_rps:.1f} requests/s")
 
 # %% [markdown]
-# FP8 multiplies this node's capacity by 1.4, well short of the 2 that the engineer promised. (Both
-# rates are a little under lesson 04's for the same GPU, because we use the worked example's longer
-# requests here.)
+# FP8 multiplies this node's capacity by 1.4, well short of the 2 that the engineer promised.
+# (Lesson 04 simulated a somewhat higher rate for this GPU in bf16, because its requests were
+# shorter.)
 #
 # That is one small model on one GPU. An 8-bit KV cache would gain more, and so might a large model
 # that FP8 lets you fit on fewer GPUs. For any other node, 1.4 is an assumption until you have timed
@@ -228,8 +229,9 @@ with with_answers():
 # %% [markdown]
 # The time stamp takes the hit rate from 71% to nothing. Even without such accidents, a real cache
 # falls short of the ideal rate. It forgets when memory runs out. Each node also has its own, so a
-# turn gains only if it is sent to the node that served the turn before. Mooncake's public chat log
-# has an ideal hit rate of 37%, and for the worked example we assume that a real cache reaches 30%.
+# turn gains only if it is sent to the node that served the turn before. The public log of one chat
+# service, from the Mooncake project, has an ideal hit rate of 37%, and for the worked example we
+# assume that a real cache reaches 30%.
 #
 # That does not take 30% off the work, because caching does nothing for decode. Working flat out,
 # our simulated H100 finishes a request every 51 ms, and about 22 ms of that is prefill. Caching
@@ -339,6 +341,8 @@ reveal(
 # Three levers can be on or off in eight ways. For each, we simulate the node to see by what factor
 # its capacity changes. We multiply the example's 14 requests/s by that factor, and size the fleet
 # again. Nobody has timed this node in FP8, so we assume that every step becomes 1.4 times as fast.
+# Its capacity then rises by more than that, from 14 to 21.8 requests/s, because faster steps also
+# let it run closer to flat out within the SLO.
 #
 # **Predict.** Start again from the plan's 168 GPUs. Adding FP8 saves 64 of them. Adding caching
 # instead, at our hit rate of 30%, saves 48. How many does adding both save?
@@ -363,7 +367,7 @@ reveal(
 # first has left. Multiplying comes closer. FP8 leaves 62% of the fleet and caching leaves 71%, and
 # both together would leave 74 GPUs. The plan needs 96, mainly because nodes come whole and the
 # spare does not shrink. That saves \$1.6 million a year, but finance was hoping to keep only a
-# fifth of the order, and this is well over half.
+# fifth of the order, and 96 GPUs are well over half of it.
 #
 # So a lever has no single worth. Caching saves 48 GPUs when you add it to the plan. It saves 32
 # when chunked prefill is off, and only 8 when you add it to the plan after FP8. The table and the
@@ -411,15 +415,16 @@ check("efficiency_levers.savings")
 # %% [markdown]
 # ### It depends on the prompts
 #
-# Added to the plan, caching multiplies this node's capacity by 1.44, where Amdahl's law predicts
+# On the H100, Amdahl's law predicted the gain from caching well. On the example's node it does not.
+# Added to the plan, caching multiplies that node's capacity by 1.44, where Amdahl's law predicts
 # only 1.16. The law counts work, but this node's capacity is set by the TTFT of its longest
 # prompts. Shortening those lets it run closer to flat out. Treat the larger figure as generous,
 # though. The simulator takes the same share off every prompt, and in real traffic the longest may
 # be the very ones that nobody has sent before.
 #
-# The sliders add levers to the plan, so make your last prediction before you go on. The **floor**
-# is the length of the shortest prompts, and a lower **α** makes the few long ones longer. The
-# sliders start where the text did, with caching at a hit rate of 30%. Try these in turn.
+# The sliders would give away the prediction about adding both levers, so make that first. The
+# **floor** is the length of the shortest prompts, and a lower **α** makes the few long ones longer.
+# The sliders start where the text did, with caching at a hit rate of 30%. Try these in turn.
 #
 # 1. Raise the hit rate to 50%, as an interviewer does in lesson 13. The fleet falls to 104 GPUs.
 # 2. Go back to 30% and lower α to 1.2. There is more prefill, so caching saves more than before.
@@ -447,6 +452,7 @@ assert on["p95 TTFT (ms)"] > 1.5 * off["p95 TTFT (ms)"]
 assert math.isclose(on["p95 ITL (ms)"], off["p95 ITL (ms)"], rel_tol=0.05)
 says("Without chunking, 54% of answers", off["Stalled over 200 ms"])
 says("step becomes 1.4 times as fast", plan.inputs.serving.fp8_speedup)
+says("from 14 to 21.8", plan.capacity_rps, table.capacity_rps["FP8 + chunked prefill"])
 
 with_fp8, with_caching = gpus["FP8 + chunked prefill"], gpus["prefix caching + chunked prefill"]
 says("saves 64 of them", plan.gpus - with_fp8)

@@ -60,9 +60,11 @@ show.supply_and_demand()
 # multiplies the fleet by 1 / 0.7. It adds a spare to 15 nodes, and that **redundancy** multiplies
 # it by 16 / 15. It allows a **headroom** of 1.3 for growth. Together the three come to 1.98.
 #
-# Dividing the ratio by that leaves a factor of 1.14. The plan rounds up to whole nodes at each
-# stage, going from 10 nodes to 15, 16 and 21, and that rounding explains all of it. Had the plan
-# asked for more nodes than its own stages give, the excess would be **unexplained**.
+# Dividing the ratio by that leaves a factor of 1.14. The plan has four stages: it divides the peak
+# by the capacity, divides by the utilization, adds the spare and multiplies by the headroom. It
+# rounds up after each, going from 10 nodes to 15, 16 and 21, and that rounding explains all of the
+# 1.14. Had the plan asked for more nodes than its own stages give, the excess would be
+# **unexplained**.
 #
 # ### Task 1 · The token check (warm-up)
 #
@@ -196,8 +198,9 @@ check("cross_check.gpu_time")
 # allows, it writes about 11,700. Those speeds were fitted to the same measurements that gave its
 # capacity, so here the check is only partly independent. At work, measure the speeds separately.
 #
-# Now we plant one error at a time in the example, and see which check notices. The token check
-# notices if "Unexplained" is above 1. The GPU-seconds check notices if "Busy" is above 100%.
+# Now we plant one error at a time in the example, and see which check notices. "Unexplained" is the
+# nodes that the plan asks for, divided by the nodes that its four stages give. The token check
+# notices if that is above 1. The GPU-seconds check notices if "Busy" is above 100%.
 
 # %%
 caught = show.errors_caught()
@@ -210,8 +213,8 @@ caught
 # the second sitting.
 #
 # First try the two checks on other requests. The **floor** is the length of the shortest prompts,
-# and a lower **α** makes the few long ones longer. The sliders start a little under 73%, because
-# they cut the longest prompts short.
+# and a lower **α** makes the few long ones longer. At first the node is a little less than 73%
+# busy, because the sliders cut the longest prompts off at a limit.
 #
 # Lower α to 1.1, and the plan asks for more time than the node has. Then put α back to 1.52 and
 # raise the mean output to 640. Each time, read the token check's result in the note below the
@@ -292,6 +295,9 @@ check("cross_check.my_checks")
 # | `planned_once` | Its log is over a year old, and it has no review | out of date |
 # | `double_count` | It asks for more nodes than its factors and rounding explain | too large |
 #
+# These are the plainest forms of the faults. Lesson 08's headroom covers more than the lead time. A
+# record of very good forecasts could justify 90%, but none of these plans has one.
+#
 # Here is a plan cut down to one page. Take each decision in the lower rows, and look in the upper
 # rows for the evidence that should have set it. It is a plan for **batch work**, such as
 # summarizing documents overnight, where nobody sits waiting for an answer.
@@ -326,9 +332,10 @@ reveal(predicted_fault, FIRST_FAULT, tempting=show.TEMPTING_FAULT)
 # share of the points.
 #
 # Follow the table's definitions exactly. Many plans meet part of a definition, or are odd in some
-# other way, and you must not accuse those. Three more facts will help.
+# other way, and you must not accuse those. Four more facts will help.
 #
-# - A load test within a tenth of a length counts as using that length.
+# - The planned capacity is always one of the rates that were tested.
+# - A load test used the median length if its mean prompt is within 10% of the log's median.
 # - Growth compounds from month to month. `WEEKS_PER_MONTH` is defined above.
 # - A sound fleet may have been rounded up at each stage, or only once at the end.
 
@@ -424,8 +431,8 @@ replays
 #
 # [Lesson 05](05_utilization.ipynb) argued that the other seven are insurance against a wrong
 # forecast. Now we measure how wrong a forecast they cover. Each fleet meets the grown peak while
-# one node fails. Requests arrive in clumps, and for 30 seconds they surge by 25%, which is far
-# milder than the bursts above. Then we raise the peak until goodput falls below the 97% that the
+# one node fails. Requests arrive in clumps, and for 30 seconds they surge by 25%, which is a far
+# milder burst than those above. Then we raise the peak until goodput falls below the 97% that the
 # SLO promises.
 
 # %%
@@ -435,7 +442,8 @@ show.what_the_margin_buys(curves)
 # %% [markdown]
 # At the left edge the forecast is exact. Both fleets pass there, and a user could hardly tell them
 # apart. The smaller fleet fails once the peak is 12% above forecast, and the larger holds until
-# 74%. At an assumed \$2.50 for each GPU for an hour, that insurance costs \$102,270 a month.
+# 74%. At an assumed \$2.50 for each GPU for an hour, that insurance costs \$102,270 a month. (In
+# lesson 05 the smaller fleet survived a larger error, in a gentler trial that had no surge.)
 #
 # Whether it is worth the money depends on a question that the plan never asked: how wrong are this
 # service's forecasts? Here are six services, some forecast well and some badly. The rule below
@@ -464,7 +472,9 @@ scorecard(seventy_percent)
 #
 # ### Task 5 · A rule of your own
 #
-# Write a rule that returns the whole number of nodes that a service should have, `months` from now.
+# Lesson 05 turned a record of forecasts into a target utilization. Here you turn one into a whole
+# fleet. Write a rule that returns the whole number of nodes that a service should have, `months`
+# from now.
 #
 # - `peak_rps` is today's peak. The forecast compounds it by `growth_per_month`.
 # - `past_ratios` is an array for 100 earlier days. Each entry is that day's real peak divided by
@@ -473,9 +483,9 @@ scorecard(seventy_percent)
 # - `nodes_down` nodes fail at the start of every day's peak.
 #
 # For each of the six services, your fleet must meet the SLO on at least 95 of 100 unseen days. It
-# must not waste money either: it may be at most 20% larger, rounded up, than the smallest fleet
-# that does so. The days were simulated in advance and are the same for everyone, so luck plays no
-# part.
+# must not waste money either. Take the smallest fleet that passes, add 20% and round up: yours may
+# be no larger than that. The days were simulated in advance and are the same for everyone, so luck
+# plays no part.
 
 
 # %%
@@ -555,7 +565,8 @@ show.trial(plan)
 # check reuses the plan's inputs, so it cannot tell us whether they are right.
 #
 # The speeds of the GPUs give a second opinion on one input, the capacity. At the rate that we plan
-# on, a node is 84% busy, so the work does fit into the time.
+# on, a node is 84% busy, so the work does fit into the time. Those speeds should be confirmed apart
+# from the load test.
 #
 # In simulation, 10 nodes get through the grown peak with one down, if the forecast is exact. The
 # other six cost \$80,355 a month. They leave 15 working nodes instead of 9, enough for a peak about

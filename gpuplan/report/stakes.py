@@ -87,7 +87,8 @@ def _savings(decision: Decision, study: Study, node_usd: float) -> Iterator[tupl
         yield (
             proof.extra_nodes,
             f"If every forecast were exact, {count(proof.smallest_nodes or 0, 'node')} would pass "
-            f"the proof. The other {proof.extra_nodes:,} of the {proof.nodes:,} are the margin for "
+            f"in simulation. The other {proof.extra_nodes:,} of the {proof.nodes:,} "
+            "are the margin for "
             "error (section 4).",
         )
     if (split := study.splitting) and split.fleet and split.promising:

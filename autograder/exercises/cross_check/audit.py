@@ -1,5 +1,6 @@
 """Auditing other people's plans, as `autograder.audit` draws them."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -178,13 +179,18 @@ WRONG_TESTS: dict[str, list[tuple[str, Callable[[Page], bool], str]]] = {
         (
             "any what-if will do",
             lambda page: not page.what_if_peaks_rps,
-            "that passes a plan whose only what-if is the forecast itself.",
+            "that passes a plan whose only what-if is today's peak itself.",
         ),
         (
             "one what-if is too few",
             lambda page: len(page.what_if_peaks_rps) < 2,
             "a single what-if is enough, if it is for another peak. Look at the values in "
             "the list.",
+        ),
+        (
+            "today's peak in the list is a fault",
+            lambda page: page.peak_rps in page.what_if_peaks_rps,
+            "that accuses any plan that lists today's peak. Ask whether it lists another.",
         ),
         (
             "an empty list is sound",
@@ -214,6 +220,12 @@ WRONG_TESTS: dict[str, list[tuple[str, Callable[[Page], bool], str]]] = {
             "compared the lists the wrong way",
             lambda page: bool(set(page.tested_levers) - set(page.deployed_levers)),
             "that looks for a tested lever that is not deployed. The fault is the other way round.",
+        ),
+        (
+            "every lever must be untested",
+            lambda page: not set(page.deployed_levers) & set(page.tested_levers),
+            "that asks whether all the deployed levers were left off. One is enough, and a plan "
+            "that deploys none is sound.",
         ),
         (
             "any lever is a fault",
@@ -261,6 +273,11 @@ WRONG_TESTS: dict[str, list[tuple[str, Callable[[Page], bool], str]]] = {
             lambda page: page.nodes > page.sizing.unrounded_nodes,
             "that accuses nearly every plan. Use all of the plan's factors, and allow for "
             "rounding up after each stage.",
+        ),
+        (
+            "left out the spares",
+            lambda page: page.nodes > math.ceil(page.sizing.at_utilization * page.headroom),
+            "that leaves the plan's spares out of the fleet that you expect.",
         ),
         (
             "left out the headroom",

@@ -40,6 +40,21 @@ def _with_redundancy(plan: Plan, right: Figures, redundancy: float) -> float:
     return right["left_over"] * _redundancy(plan) / redundancy
 
 
+def _spares(plan: Plan) -> int:
+    return plan.sizing.with_spares - plan.sizing.at_utilization
+
+
+def _redundancy_as(wrong: Callable[[Plan], float]) -> Callable[[str], Figures]:
+    return _own_checks(left_over=lambda plan, right: _with_redundancy(plan, right, wrong(plan)))
+
+
+def _fleet_as(nodes: Callable[[Plan], float]) -> Callable[[str], Figures]:
+    return _own_checks(
+        ratio=lambda plan, right: right["ratio"] * nodes(plan) / plan.nodes,
+        left_over=lambda plan, right: right["left_over"] * nodes(plan) / plan.nodes,
+    )
+
+
 @lru_cache(maxsize=512)
 def _own(student_id: str) -> Figures:
     return _checks(next_year_for(student_id).plan)
@@ -59,8 +74,8 @@ MY_CHECKS = Task(
         Mistake(
             "left out the spares",
             _own_checks(left_over=lambda plan, right: _with_redundancy(plan, right, 1)),
-            "That leaves the spares unexplained. Their factor is the nodes after that stage over "
-            "the nodes before it.",
+            "A redundancy of 1 leaves the spares unexplained. It is not their number: it is the "
+            "nodes after that stage over the nodes before it.",
         ),
         Mistake(
             "headroom inside the redundancy",
@@ -93,15 +108,61 @@ MY_CHECKS = Task(
             "That uses a number of nodes as the redundancy. It is a factor a little above 1.",
         ),
         Mistake(
+            "the spares as the redundancy",
+            # With one spare, this is the same as leaving the spares out.
+            _redundancy_as(lambda plan: _spares(plan) if _spares(plan) > 1 else _redundancy(plan)),
+            "That uses the number of spares as the redundancy. It is the factor by which they "
+            "enlarge the fleet, which is a little above 1.",
+        ),
+        Mistake(
+            "1 plus the spares as the redundancy",
+            _redundancy_as(lambda plan: 1 + _spares(plan)),
+            "You would get that from a redundancy of 1 + spares. Share the spares among the nodes "
+            "at the target utilization before you add 1.",
+        ),
+        Mistake(
+            "redundancy as a share",
+            _redundancy_as(lambda plan: _redundancy(plan) - 1),
+            "That redundancy is only the share that the spares add. Give the whole factor: 1.1 for "
+            "10% more.",
+        ),
+        Mistake(
+            "the last stage as the redundancy",
+            _redundancy_as(lambda plan: plan.nodes / plan.sizing.with_spares),
+            "You would get that by dividing the nodes planned by the nodes with spares, which is "
+            "the headroom's stage. The spares are added one stage earlier.",
+        ),
+        Mistake(
             "checked the fleet before its headroom",
-            _own_checks(
-                ratio=lambda plan, right: right["ratio"] * plan.sizing.with_spares / plan.nodes,
-                left_over=lambda plan, right: (
-                    right["left_over"] * plan.sizing.with_spares / plan.nodes
-                ),
-            ),
+            _fleet_as(lambda plan: plan.sizing.with_spares),
             "You would get that from the nodes with spares. The fleet to check is the nodes "
             "planned.",
+        ),
+        Mistake(
+            "checked the fleet before its spares",
+            _fleet_as(lambda plan: plan.sizing.at_utilization),
+            "You would get that from the nodes at the target utilization. The fleet to check is "
+            "the nodes planned.",
+        ),
+        Mistake(
+            "checked the GPUs as nodes",
+            _fleet_as(lambda plan: plan.gpus),
+            "That counts each GPU as a node. The table's capacity is for a whole node.",
+        ),
+        Mistake(
+            "utilization in percent",
+            _own_checks(left_over=lambda _, right: 100 * right["left_over"]),
+            "That takes the utilization as a percentage. Give it as the table does, as a share.",
+        ),
+        Mistake(
+            "GPU-seconds as the share busy",
+            _own_checks(busy=lambda plan, _: cross_check(plan).work.gpu_s),
+            "You would get that from the `gpu_s` of `gpu_time`. Return its `busy`.",
+        ),
+        Mistake(
+            "speeds in thousands",
+            _own_checks(busy=lambda _, right: 1000 * right["busy"]),
+            "Those speeds are a thousand times too slow. The table's commas separate thousands.",
         ),
         Mistake(
             "busy at the whole peak",
@@ -117,11 +178,9 @@ MY_CHECKS = Task(
         ),
         Mistake(
             "checked the grown peak",
-            _own_checks(
-                ratio=lambda plan, right: right["ratio"] / plan.headroom,
-                left_over=lambda plan, right: right["left_over"] / plan.headroom,
-            ),
-            "You would get that from the peak after growth. Check against today's peak.",
+            _fleet_as(lambda plan: plan.nodes / plan.headroom),
+            "That ratio is too low by about the headroom. Set the nodes planned against today's "
+            "peak, before any growth.",
         ),
         Mistake(
             "busy at the target utilization",

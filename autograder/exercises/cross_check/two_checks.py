@@ -126,6 +126,19 @@ TOKEN_MARGIN = Task(
             "A target of 0.7 enlarges the fleet, so its factor is 1 / 0.7.",
         ),
         Mistake(
+            "added the factors",
+            _left_over_as(
+                lambda ratio, _, p: ratio / (1 / p["utilization"] + p["redundancy"] + p["headroom"])
+            ),
+            "That adds the three factors. Each enlarges the fleet that the last one left, so they "
+            "multiply.",
+        ),
+        Mistake(
+            "the peak on every node",
+            lambda **p: _margin(**p | {"peak_rps": p["peak_rps"] * p["nodes"]}),
+            "That multiplies the demand by the nodes. `peak_rps` is already for the whole service.",
+        ),
+        Mistake(
             "subtracted the factors",
             _left_over_as(lambda ratio, factors, _: ratio - factors),
             "That is a difference. Factors multiply, so divide to find the one that is missing.",

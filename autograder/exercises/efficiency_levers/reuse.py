@@ -146,6 +146,26 @@ HIT_RATE = Task(
             "loop or your slice ends.",
         ),
         Mistake(
+            "kept an earlier prompt's match",
+            lambda prompts: _share(prompts, np.maximum.accumulate(_reused(prompts))),
+            "That carries one prompt's longest match on to the next. Start again from 0 for each "
+            "prompt.",
+        ),
+        Mistake(
+            "counted the token that differs",
+            lambda prompts: _hit_rate(
+                prompts, match=lambda a, b: min(_shared(a, b) + 1, len(a), len(b))
+            ),
+            "That also counts the first token that differs. Count a token only once it has "
+            "matched.",
+        ),
+        Mistake(
+            "forgot the prompt just before",
+            lambda prompts: _hit_rate(prompts, cache=lambda n: slice(max(n - 1, 0))),
+            "That leaves the prompt just before out of the cache. A slice or a `range` already "
+            "stops one short of its end.",
+        ),
+        Mistake(
             "gave the tokens reused",
             lambda prompts: _reused(prompts).sum(),
             "That is the number of tokens reused. Divide it by all the prompts' tokens.",

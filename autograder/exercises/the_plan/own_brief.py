@@ -52,6 +52,14 @@ def _misread_length(side: str, median: Reading) -> Iterator[Mistake]:
             f"That mean {side} is a thousand times too short. Count the zeros in the sample's "
             "tokens and in its requests.",
         ),
+        f"a zero too many in the {side}": (
+            lambda s: s.figures[key] * 10,
+            f"That mean {side} is ten times too long. Count the zeros: a million is `1e6`.",
+        ),
+        f"a zero too few in the {side}": (
+            lambda s: s.figures[key] / 10,
+            f"That mean {side} is ten times too short. Count the zeros: a million is `1e6`.",
+        ),
         f"the sample's total {side} tokens": (
             lambda s: s.figures[key] * SAMPLE_REQUESTS,
             f"That is all the {side} tokens in the sample. Share them among its requests.",
@@ -183,6 +191,13 @@ LENGTHS_AND_SLO = [
     *_misread_length("prompt", lambda s: s.prompts.median),
     *_misread_length("output", lambda s: s.output_median_tokens),
     _misread(
+        "swapped the two lengths",
+        "The two mean lengths are swapped. The user sends the prompt, and the model writes the "
+        "output.",
+        prompt_mean_tokens=lambda s: s.output_mean_tokens,
+        output_mean_tokens=lambda s: s.prompt_mean_tokens,
+    ),
+    _misread(
         "the context limit as the prompt",
         "That is the length at which the longest prompts are cut off. The task asks for the mean.",
         prompt_mean_tokens=lambda _: CONTEXT_LIMIT_TOKENS,
@@ -286,6 +301,11 @@ MARGINS = [
         utilization=lambda s: s.worst_overshoot,
     ),
     _misread(
+        "divided by the overshoot alone",
+        "That divides by the overshoot alone. A peak 20% above its forecast is 1.2 times it.",
+        utilization=lambda s: 1 / s.worst_overshoot,
+    ),
+    _misread(
         "the example's utilization",
         "That is the worked example's target. Yours follows from the worst peak in Operations' "
         "note.",
@@ -351,6 +371,12 @@ GROWTH = [
         growth_per_month=lambda s: (1 + s.growth_per_quarter) ** 3 - 1,
     ),
     _misread(
+        "the quarter's factor divided by three",
+        "That divides the quarter's factor by three, and you need its cube root. Python reads "
+        "`x ** 1 / 3` as x / 3, so put brackets round the power.",
+        growth_per_month=lambda s: (1 + s.growth_per_quarter) / 3 - 1,
+    ),
+    _misread(
         "growth as a factor",
         "That growth is the factor for a month, such as 1.08. Give the share, such as 0.08.",
         growth_per_month=lambda s: 1 + s.growth_per_month,
@@ -372,6 +398,11 @@ DELIVERY_AND_PRICE = [
         "lead time in months",
         "That lead time is in months, and the plan takes weeks.",
         lead_time_weeks=lambda s: s.lead_time_days / DAYS_PER_MONTH,
+    ),
+    _misread(
+        "lead time in working weeks",
+        "That lead time counts five days to a week. Operations gives calendar days.",
+        lead_time_weeks=lambda s: s.lead_time_days / 5,
     ),
     _misread(
         "lead time rounded down",

@@ -45,6 +45,11 @@ def _of_headroom(s: Scenario, headroom: float) -> Figures:
     return {"headroom": headroom} | _of_fleet(s, math.ceil(s.sizing.with_spares * headroom))
 
 
+def _sized_for(s: Scenario, peak_rps: float) -> Figures:
+    working = math.ceil(math.ceil(peak_rps / s.capacity_rps) / s.utilization)
+    return _of_fleet(s, math.ceil((working + s.spares) * s.headroom))
+
+
 def _decision(s: Scenario) -> Figures:
     fleet = _of_fleet(s, s.sizing.nodes)
     return {
@@ -153,6 +158,17 @@ FLEET_MISTAKES = [
         lambda s: _of_fleet(s, s.sizing.with_spares),
         "That fleet has its spares but no headroom. Take the last of the four stages.",
     ),
+    _misjudged(
+        "sized for the mean rate",
+        lambda s: _sized_for(s, s.mean_rps),
+        "You would get that fleet from the mean rate. The fleet must carry the peak.",
+    ),
+    _misjudged(
+        "grew the peak and the fleet",
+        lambda s: _sized_for(s, s.peak_rps * s.headroom),
+        "That grows the peak and then multiplies by the headroom too, which counts the growth "
+        "twice. Start from today's peak.",
+    ),
     _one_wrong(
         "gave only the order",
         "nodes",
@@ -228,7 +244,17 @@ DATE_MISTAKES = [
         "order date in months",
         "order_in_days",
         lambda s: _order_in_days(s) / DAYS_PER_MONTH,
-        "That order date looks like a number of months or weeks. Convert it to days.",
+        "That order date is very close to today. If it is still in months or weeks, convert it to "
+        "days. If not, check that you divided by the logarithm of 1 + growth.",
+    ),
+    _one_wrong(
+        "order date from the mean rate",
+        "order_in_days",
+        lambda s: (
+            _order_in_days(s)
+            + math.log(s.peak_rps / s.mean_rps, 1 + s.growth_per_month) * DAYS_PER_MONTH
+        ),
+        "That is when the mean rate would reach the trigger. The trigger is on the peak.",
     ),
     _one_wrong(
         "counted back from the trigger",

@@ -150,6 +150,29 @@ COSTS = Task(
             "million tokens cost.",
         ),
         Mistake(
+            "cost of a thousand tokens",
+            _times(1e-3, PER_TOKEN),
+            "That is the cost of a thousand tokens. A million is `1e6`.",
+        ),
+        Mistake(
+            "cost of ten million tokens",
+            _times(10, PER_TOKEN),
+            "That is the cost of ten million tokens. A million is `1e6`, and `10e6` is ten times "
+            "that.",
+        ),
+        Mistake(
+            "an hour's tokens for each day",
+            _times(24, PER_TOKEN),
+            "That counts only one hour's tokens for each day of the month. Requests arrive at the "
+            "mean rate in all 24.",
+        ),
+        Mistake(
+            "a day's tokens for each hour",
+            _times(1 / 24, PER_TOKEN),
+            "That counts a whole day's tokens for each hour of the month. An hour has 3,600 "
+            "seconds.",
+        ),
+        Mistake(
             "tokens for a dollar",
             _upside_down,
             "That is how many millions of tokens a dollar buys. Divide the other way round.",

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from autograder.checking.task import Inputs, Mistake, Task
 from autograder.scenario.facts import SCHEME_OF_SPARES
 from gpuplan import growth
-from gpuplan.growth import WEEKS_PER_MONTH
+from gpuplan.growth import DAYS_PER_MONTH, WEEKS_PER_MONTH
 
 
 def _draw_fleet(rng: Generator) -> Inputs:
@@ -129,6 +129,18 @@ TRIGGER_RPS = Task(
             "a month of four weeks",
             _gone_back(lambda limit, rate, weeks: limit / (1 + rate) ** (weeks / 4)),
             "That takes a month to be four weeks, and it is longer. Use `WEEKS_PER_MONTH`.",
+        ),
+        Mistake(
+            "weeks taken as days",
+            _gone_back(lambda limit, rate, weeks: limit / (1 + rate) ** (weeks / DAYS_PER_MONTH)),
+            "That divides the wait by the days in a month, but the wait is in weeks. Use "
+            "`WEEKS_PER_MONTH`.",
+        ),
+        Mistake(
+            "growth taken as a percentage",
+            _changing(lambda fleet: {"growth_per_month": fleet["growth_per_month"] / 100}),
+            "That allows for almost no growth. `growth_per_month` is already a share, such as "
+            "0.08, so do not divide it by 100.",
         ),
         Mistake(
             "weeks taken as months",

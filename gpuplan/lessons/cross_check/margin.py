@@ -87,8 +87,8 @@ def trial(plan: Plan) -> Table:
     if proof.smallest_nodes and proof.smallest_goodput:
         fleets.append(("Smallest that passes", proof.smallest_nodes, proof.smallest_goodput))
         room = (
-            f" By formula, the peak could be {proof.extra_traffic:.0%} higher before the planned "
-            "fleet's nodes were as loaded as the smallest's."
+            f" By formula, the planned fleet could carry a peak {proof.extra_traffic:.0%} higher "
+            "than the smallest fleet could."
         )
     rows = [(name, n, share(good), usd(plan.usd_per_month_for(n))) for name, n, good in fleets]
     return Table(

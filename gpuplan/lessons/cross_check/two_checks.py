@@ -67,7 +67,7 @@ def errors_caught() -> Table:
         "Outputs are twice as long": example(outputs=stretched(serving.outputs, 2)),
         "Prompts are twice as long": example(prompts=stretched(serving.prompts, 2)),
         "Capacity of 28: the test reached two nodes": Plan(plan.inputs, 28),
-        "Capacity of 18: the node flat out": Plan(plan.inputs, 18),
+        "Capacity of 18: the node nearly flat out": Plan(plan.inputs, 18),
     }
     rows = []
     for error, case in cases.items():

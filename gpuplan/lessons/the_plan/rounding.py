@@ -35,8 +35,7 @@ def both_methods(plan: Plan) -> Plot:
 def two_roundings(staged: Sizing, unrounded: list[float]) -> Plot:
     """Nodes after each stage, rounded up each time and not at all."""
     figure, axes = new_axes(
-        f"A gap of {staged.for_peak - unrounded[0]:.1f} of a node grows to "
-        f"{staged.nodes - unrounded[-1]:.1f} nodes",
+        f"Rounding at each stage adds {staged.nodes - unrounded[-1]:.1f} nodes in all",
         "Stage of the plan",
         "Nodes",
         height_in=3.4,
