@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from autograder.checking.draw import Case, draw_cases, is_right, parts_of
+from autograder.checking.draw import Case, chosen_cases, draw_cases, is_right, parts_of
 from autograder.checking.task import Task
 
 FRESH_SLACK = 4
@@ -68,14 +68,15 @@ def rounded(result: Any, rounding: Callable[[float], float]) -> Any:
 def _standing(task: Task, student_id: str) -> _Standing:
     rng = np.random.default_rng(list(task.name.encode()))
     unused = rng.bit_generator.state
-    cases = draw_cases(task, rng, student_id)
+    cases = chosen_cases(task) or draw_cases(task, rng, student_id)
     let_by = [
         (miss, part)
         for miss in _near_misses(task)
         for part in parts_of(task, cases[0].right[0])
         if all(is_right(task, case, miss(case), part) for case in cases[: task.draws])
     ]
-    return _Standing(cases, let_by, is_random=rng.bit_generator.state != unused)
+    is_random = bool(task.standing) or rng.bit_generator.state != unused
+    return _Standing(cases, let_by, is_random)
 
 
 def _near_misses(task: Task) -> Iterator[NearMiss]:

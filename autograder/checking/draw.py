@@ -50,6 +50,14 @@ def draw_cases(
     raise RuntimeError(f"{task.name}: in {MAX_ATTEMPTS} draws, {problem}")
 
 
+def chosen_cases(task: Task) -> list[Case]:
+    """The standing cases that a task gives itself, if it gives any, then its edge cases."""
+    if not task.standing:
+        return []
+    edges = [_case(task, edge.inputs, edge.message) for edge in task.edge_cases]
+    return [_case(task, inputs) for inputs in task.standing] + edges
+
+
 def parts_of(task: Task, answer: Any) -> list[str]:
     """The separately marked parts of a result."""
     return list(answer) if isinstance(answer, dict) and not task.verify else [WHOLE]

@@ -91,6 +91,7 @@ class Task:
     rel_tol: float | Mapping[str, float] = 1e-3
     abs_tol: float | Mapping[str, float] = 1e-9
     draws: int = 8
+    standing: Sequence[Inputs] = ()  # `draws` chosen inputs, in place of drawn standing ones
     hidden: Sequence[str] = field(default=())  # inputs that the student's function is not given
     personal: bool = False
     max_lines: int | None = None  # after which a notebook's check takes an answer to be stuck

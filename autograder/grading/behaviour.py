@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from autograder.checking.call import Outcome, place_of
-from autograder.checking.draw import Case, draw_cases
+from autograder.checking.draw import Case, chosen_cases, draw_cases
 from autograder.checking.judge import judge
 from autograder.checking.plain import to_plain
 from autograder.checking.task import Probe, Task
@@ -61,6 +61,7 @@ def _aspects(task_id: str) -> Iterator[tuple[str, Any]]:
         return
     tried = enumerate(STUDENT_IDS) if task.personal else ((seed, "") for seed in SEEDS)
     draws = [draw_cases(task, np.random.default_rng(seed), one) for seed, one in tried]
+    draws[0] = chosen_cases(task) + draws[0]
     cases = [case for drawn in draws for case in drawn]
     yield "points", task.points
     yield "tolerances", repr([to_plain(task.rel_tol), to_plain(task.abs_tol)])
