@@ -43,9 +43,15 @@ def usual_day(opens_hour: float = 8.5) -> Floats:
     )
 
 
-def weeks_of_load(rng: Generator, weeks: int, busy_rps: float, opens_hour: float = 8.5) -> Floats:
+def weeks_of_load(
+    rng: Generator,
+    weeks: int,
+    busy_rps: float,
+    opens_hour: float = 8.5,
+    day_spread: float = DAY_SPREAD,
+) -> Floats:
     """Requests/s in each step, from the midnight that starts a Monday."""
-    luck = rng.permutation(np.linspace(1 - DAY_SPREAD, 1 + DAY_SPREAD, 7 * weeks))
+    luck = rng.permutation(np.linspace(1 - day_spread, 1 + day_spread, 7 * weeks))
     days = np.outer(np.tile(BY_WEEKDAY, weeks) * luck, usual_day(opens_hour)).ravel()
     return busy_rps * days * rng.triangular(1 - STEP_SPREAD, 1, 1 + STEP_SPREAD, len(days))
 

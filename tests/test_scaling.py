@@ -4,17 +4,19 @@ import numpy as np
 import pytest
 from numpy.random import default_rng
 
-from autograder.checking.call import arguments_for
-from autograder.exercises.rent_or_reserve.scaling import SCALING_POLICY, policy
+from autograder.checking.call import arguments_for, call_answer
+from autograder.checking.judge import mark
+from autograder.exercises.rent_or_reserve.scaling import SCALING_POLICY, STANDING_WEEKS, policy
 from gpuplan import renting
 from gpuplan.errors import InputError
 from gpuplan.scaling import DAY_STEPS, WEEK_STEPS, Trial
 
-WEEKS = [SCALING_POLICY.draw(default_rng(seed)) for seed in range(25)]
+FRESH_WEEKS = [SCALING_POLICY.draw(default_rng(seed)) for seed in range(25)]
+WEEKS = STANDING_WEEKS + FRESH_WEEKS
 
 
-def faults(method):
-    return [SCALING_POLICY.verify(method(**arguments_for(week)), **week) for week in WEEKS]
+def faults(method, weeks=WEEKS):
+    return [SCALING_POLICY.verify(method(**arguments_for(week)), **week) for week in weeks]
 
 
 def earlier(lag_steps):
@@ -38,6 +40,7 @@ SOUND = {
     "the growth": (lambda s, ahead: s[-1] * max(s[-1] / s[-3], 1) ** (ahead / 2), 0.2),
 }
 SIGNS = ["too little margin", "cold start", "too soon", "holds the peak", "too large", "divide"]
+SIGNS += ["which loads"]
 WRONG = {
     "reacts": (latest, 0.25, ["cold start"]),
     "reacts, and waits to shrink": (lambda seen, _: max(seen[-6:]), 0.2, ["cold start"]),
@@ -46,6 +49,8 @@ WRONG = {
     "no margin": (lambda s, n: earlier(DAY_STEPS)(s, n) * s[-1] / s[-145], 0, ["too little"]),
     "follows the fall": (trend, 0.2, ["too soon"]),
     "holds the peak": (lambda seen, _: max(seen[:DAY_STEPS]), 0.25, ["holds the peak"]),
+    "reads a load that never changes": (lambda seen, _: seen[WEEK_STEPS - 1], 0.2, ["which loads"]),
+    "takes a day for 24 steps": (earlier(24), 0.2, ["which loads"]),
     "asks for requests": (lambda seen, _: 5 * seen[-1], 0, ["divide"]),
 }
 
@@ -58,10 +63,58 @@ def test_a_sound_policy_passes_every_week(name):
 @pytest.mark.parametrize("name", WRONG)
 def test_a_wrong_turn_is_named_by_what_it_does(name):
     forecast, margin, (sign,) = WRONG[name]
-    for fault in faults(policy(forecast, margin)):
+    for fault in faults(policy(forecast, margin), STANDING_WEEKS):
         assert sign in fault
         if name != "follows the fall":  # which is also late, by a little, in the morning
             assert sum(each in fault for each in SIGNS) == 1, fault
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_policy_right_at_a_limit_passes_every_fresh_week(name):
+    forecast, sound = SOUND[name]
+    for failing in (0, 1):
+        passing = sound
+        for _ in range(10):
+            middle = (passing + failing) / 2
+            if any(faults(policy(forecast, middle), STANDING_WEEKS)):
+                failing = middle
+            else:
+                passing = middle
+        assert any(faults(policy(forecast, failing), STANDING_WEEKS))
+        assert not any(faults(policy(forecast, passing)))
+
+
+def replaying(nodes):
+    def replay(run_step, **_):
+        for step, count in enumerate(nodes):
+            run_step(step, count)
+        return nodes
+
+    return replay
+
+
+def test_nodes_that_were_memorized_fail_every_fresh_week():
+    for week in STANDING_WEEKS:
+        needed = week["trial"].run_of([0] * WEEK_STEPS).needed
+        coming = np.max([np.roll(needed, -ahead) for ahead in range(3)], axis=0)
+        for margin in (1, 1.1, 1.2, 1.3):
+            replay = replaying(np.ceil(margin * coming).tolist())
+            assert faults(replay, [week]) == [None]
+            assert all(faults(replay, FRESH_WEEKS))
+
+
+def test_memorizing_the_standing_weeks_earns_nothing():
+    known = {w["last_week_rps"][0]: SCALING_POLICY.answer(**arguments_for(w)) for w in WEEKS[:2]}
+
+    def remembered(run_step, last_week_rps, **week):
+        if last_week_rps[0] in known:
+            return replaying(known[last_week_rps[0]])(run_step)
+        return replaying(next(iter(known.values())))(run_step)
+
+    assert not any(faults(remembered, STANDING_WEEKS))
+    verdict = mark(SCALING_POLICY, lambda given: call_answer(remembered, given, []), default_rng(0))
+    assert verdict.points == 0 and "of requests missed" in verdict.feedback[0]
+    assert len(verdict.cases) == 4  # each costs the grader a thousand calls between processes
 
 
 def test_a_policy_that_looks_at_the_loads_first_earns_nothing():

@@ -13,6 +13,7 @@ from gpuplan.renting import Floats
 from gpuplan.scaling import DAY_STEPS, MOST_COST, MOST_MISSED, WEEK_STEPS, Run, Trial
 
 COLD_START_STEPS = 2
+FRESH_LIMITS = 0.1, 1.65  # missed and cost, which chance does not take a passing policy to
 CHANGING = 0.05  # of the load, over half an hour: more than this is a rise or a fall
 
 
@@ -90,6 +91,11 @@ NODES_TO_ASK = Task(
             "That lasts until you next ask. The nodes that you ask for then must still start.",
         ),
         Mistake(
+            "looked one minute ahead",
+            _asking(lambda _cold_start, _interval: 1),
+            "That adds one minute's rise. The load rises by that much in every minute.",
+        ),
+        Mistake(
             "took the interval off",
             _asking(lambda cold_start, interval: cold_start - interval),
             "That looks less far ahead when you ask less often. It should look further.",
@@ -124,9 +130,7 @@ NODES_TO_ASK = Task(
 )
 
 
-def _draw_week(rng: Generator) -> Inputs:
-    capacity_rps, opens_hour = int(rng.integers(3, 9)), rng.uniform(7, 9.5)
-    load_rps = scaling.weeks_of_load(rng, 2, capacity_rps * rng.uniform(45, 70), opens_hour)
+def _week(load_rps: Floats, capacity_rps: int, limits: tuple[float, float]) -> Inputs:
     trial = Trial(load_rps, capacity_rps, COLD_START_STEPS)
     return {
         "run_step": Probe(trial.run_step, max_calls=WEEK_STEPS),
@@ -135,17 +139,41 @@ def _draw_week(rng: Generator) -> Inputs:
         "capacity_rps": capacity_rps,
         "cold_start_steps": COLD_START_STEPS,
         "trial": trial,
+        "limits": limits,
     }
 
 
-def _what_fails(asked: Any, trial: Trial, **_shown: Any) -> str | None:
+# A policy can sit as near to a limit as it likes, so only these weeks are held to the stated ones.
+STANDING_WEEKS = [
+    _week(
+        scaling.weeks_of_load(np.random.default_rng(seed), 2, nodes * capacity_rps, opens_hour),
+        capacity_rps,
+        limits=(MOST_MISSED, MOST_COST),
+    )
+    for seed, nodes, capacity_rps, opens_hour in ((1, 40, 7, 7), (2, 100, 3, 9.5))
+]
+
+
+def _draw_week(rng: Generator) -> Inputs:
+    """A service between the standing two, and so unlike each that its nodes would fail here.
+
+    Its days hardly differ, since one unlucky day can cost a passable policy a tenth of its week.
+    """
+    nodes, capacity_rps = rng.uniform(54, 62), int(rng.integers(4, 7))
+    opens_hour = rng.uniform(7.8, 8.7)
+    load_rps = scaling.weeks_of_load(rng, 2, nodes * capacity_rps, opens_hour, day_spread=0.01)
+    return _week(load_rps, capacity_rps, FRESH_LIMITS)
+
+
+def _what_fails(asked: Any, trial: Trial, limits: tuple[float, float], **_shown: Any) -> str | None:
     is_list = isinstance(asked, list) and len(asked) == WEEK_STEPS
     if not (is_list and all(type(n) in (int, float) and 0 <= n < 1e9 for n in asked)):
         return "Return the list of the nodes that you asked for, with one entry for each step."
     run, faults = trial.run_of(asked), []
-    if run.missed_share > MOST_MISSED:
+    most_missed, most_cost = limits
+    if run.missed_share > most_missed:
         faults.append(_why_it_misses(run))
-    if run.cost_ratio > MOST_COST:
+    if run.cost_ratio > most_cost:
         faults.append(_why_it_costs(run))
     if faults:
         score = (
@@ -165,8 +193,17 @@ def _why_it_misses(run: Run) -> str:
     change = np.resize(np.roll(usual, -1) / np.roll(usual, 2) - 1, len(run.asked))
     rising, falling = change > CHANGING, change < -CHANGING
     level, short = ~rising & ~falling, run.ready < run.needed
+    if run.asked.std() == 0 or np.corrcoef(run.asked, run.needed)[0, 1] < 0.7:
+        return (
+            "The fleet does not rise and fall with the load, so check which loads you read. "
+            "`last_week_rps` never changes, but `seen_rps` grows in every step: `seen_rps[-1]` is "
+            "the latest load, and `seen_rps[-144]` is the coming step a day ago."
+        )
     if run.cost_ratio < 0.8:
-        return "That is far fewer nodes than the load needs. How many does each request/s take?"
+        return (
+            "That is far fewer nodes than the load needs. Divide the load by the capacity just "
+            "once, and for a margin of 20% multiply by 1.2."
+        )
     causes = []
     if short[level].mean() > 0.05:
         causes.append(
@@ -247,7 +284,8 @@ SCALING_POLICY = Task(
     points=4,
     draw=_draw_week,
     draws=2,
-    hidden=["trial"],
+    standing=STANDING_WEEKS,
+    hidden=["trial", "limits"],
     answer=policy(_by_yesterday, 0.2),
     also_right=[policy(_by_trend, 0.3)],
     verify=_what_fails,
