@@ -33,15 +33,16 @@ show.three_kinds()
 # %% [markdown]
 # Each bar is one request, measured in **tokens**, which are pieces of words. A server first reads
 # the **prompt**, which is called **prefill**. It then writes the **output** one token at a time,
-# which is called **decode**. Notice that the two launches stretch different parts of a request.
-# Reasoning stretches the output. The agent stretches the prompt, with text that has been sent
-# before.
+# which is called **decode**. An agent works on one job in a **session**, and each of its calls to
+# the model is a **turn**. Notice that reasoning stretches the output, while the agent stretches the
+# prompt, with text that has been sent before.
 #
 # ## First sitting: long outputs
 #
-# Our **node**, one serving copy of the model, is Llama 70B on two H100 GPUs. Its weights are stored
-# in FP8, at one byte each. We have estimated its speed from specifications, so a real node's steps
-# could take a third more or less time. We will rely on the ratios more than on the rates.
+# Our **node**, one serving copy of the model, runs the model Llama 70B on two H100 GPUs. The
+# model's 70 billion numbers, its **weights**, are stored in **FP8**, a format of one byte each. We
+# have estimated the node's speed from specifications, so a real one could take a third more or less
+# time. We will rely on the ratios more than on the rates.
 #
 # A node works in steps, and each step gives one token to every running request. To write that
 # token, the model looks back at what it has stored about all of the request's earlier tokens. That
@@ -151,14 +152,15 @@ show.more_memory()
 # %% [markdown]
 # Doubling the cache leaves chat where it was, and raises reasoning's capacity by 55%. The gain
 # stops short of double because every step must read the whole cache, so a fuller cache makes the
-# steps longer until they break the ITL. Storing the cache in FP8 halves both its size and that
-# reading, though you must check that the answers are still good. A node of four GPUs helps because
-# it holds the weights once, where two smaller nodes hold them twice.
+# steps longer until they break the ITL. The cache's numbers usually take two bytes, so FP8 halves
+# both its size and that reading, though you must check that the answers are still good. The H200 is
+# a GPU with more memory, which it also reads faster. A node of four GPUs helps because it holds the
+# weights once, where two smaller nodes hold them twice.
 #
 # The sliders show where memory takes over. No prompt is shorter than the **floor**, and a lower
 # **α** makes very long prompts more common. Raise the floor to 1,024, and both lines drop at the
 # left, where the prompts are most of the work. At the right they move much less. Then put the floor
-# back and halve the cache: memory becomes the limit at little more than chat's own length.
+# back and halve the cache: memory is then the limit for outputs only a little longer than chat's.
 
 # %%
 show.sliders(alpha, floor)
@@ -202,9 +204,9 @@ assert 1 < show.ceilings(1.52, 304, 0.5).from_tokens / chat.outputs.mean < 1.2
 #
 # If you have restarted the notebook, run the cells above first.
 #
-# An agent works on one job in a **session**, and each call to the model is a **turn**. Every prompt
-# opens with the same **system prompt**, which describes the tools. Each turn's prompt is the whole
-# of the last one, with the model's output and the tool's result added to the end.
+# Every one of the agent's prompts opens with the same **system prompt**, which describes the tools.
+# Within a session, each turn's prompt is the whole of the last one, with the model's output and the
+# tool's result added to the end.
 #
 # A node need not read all that again. When a request finishes, its prompt can stay in the KV cache
 # for as long as the memory is not needed. If a new prompt starts in the same way, prefill begins at
@@ -268,7 +270,9 @@ check("reasoning_and_agents.session_prefill")
 
 # %%
 def cache_hits(prompts: list[str], capacity: int) -> list[int]:
-    """For example, cache_hits(["SAB", "SC", "SAB"], 3) is [0, 1, 2]: "SC" pushes out "SAB"."""
+    """For example, cache_hits(["SAB", "SC", "SAB"], 3) is [0, 1, 2], because the second prompt
+    pushes out the piece named "SAB".
+    """
     ### BEGIN SOLUTION
     cache = []  # names, with the next to be dropped first
     hits = []
@@ -308,24 +312,25 @@ check("reasoning_and_agents.cache_hits")
 
 # %% [markdown]
 # How large must the cache be? Little's law answers again. Our agent's tools take about 15 seconds,
-# so a node that serves one turn a second has 15 sessions waiting on tools. Each has 10.5 pieces of
-# its own on average, so together they need about 158 pieces.
+# so a node that serves one turn a second has 15 sessions waiting on tools. Besides the shared
+# system prompt, a session has from 1 to 20 pieces of its own. Each has 10.5 pieces on average, so
+# together they need about 158 pieces, or 158,000 tokens.
 
 # %%
 show.hit_rates(needed_pieces=15 * 10.5)
 
 # %% [markdown]
-# With half of that, most sessions are dropped before they come back, and little but the system
-# prompt is found. With a third more, even the turns whose tools were slow find their sessions. The
-# hit rate then passes our 91%, because the sessions share one system prompt. Twice the traffic
-# needs twice the cache, so a hit rate that is good today can collapse as you grow.
+# With half of that, most sessions are dropped before they come back, and most of the hits are on
+# the system prompt. With a third more than 158, even the turns whose tools were slow find their
+# sessions. The hit rate then passes our 91%, because the sessions share one system prompt. Twice
+# the traffic needs twice the cache, so a hit rate that is good today can collapse as you grow.
 #
 # Now take a fleet. Every node has a cache of its own, and a **router** picks the node for each
 # request. The usual router is **least-loaded**: it picks the node with the fewest unfinished
 # requests.
 #
 # **Predict.** We send the agent's 8 turns a second to 10 of our nodes, with that router. Between
-# them the caches have room for every session. What is the hit rate, in percent?
+# them the caches have room for one copy of every session. What is the hit rate, in percent?
 
 # %%
 hit_rate = show.agent_fleet("least-loaded", nodes=10).hit_rate
@@ -399,9 +404,10 @@ show.agent_fleets()
 # With no cache the agent needs 25 nodes. Switching the cache on brings that only to 20, and the
 # cache-aware router brings it to 10. For comparison, 2 nodes would carry as many chat requests.
 #
-# Those 10 nodes reach a hit rate of 76%, which is well short of the ideal. Memory is tight, and the
-# router moves some turns to avoid a queue. So take an agent's hit rate from a replay of your own
-# fleet. Size the spares with care too: when a node fails, its sessions must all be read again.
+# Those 10 nodes reach a hit rate of 76%, which is well short of the ideal. Running requests take
+# room from the waiting sessions, and the router moves some turns to avoid a queue. So take an
+# agent's hit rate from a replay of your own fleet. Keep spare nodes too: when a node fails, its
+# sessions must all be read again.
 
 # %% tags=["held"]
 agent, ideal = show.AGENT, session_prefill(3000, 1000, 20)
@@ -418,7 +424,7 @@ says("tools take about 15 seconds", agent.gap_s)
 says("Each has 10.5 pieces", own_pieces)
 says("they need about 158 pieces", agent.gap_s * own_pieces)
 half, ample = (sum(cache_hits(toy_prompts, n)) / sum(map(len, toy_prompts)) for n in (79, 211))
-assert half < 0.35 and ample > 0.915
+assert half < 2 * 3 / (3 + own_pieces) and ample > 0.915
 mean_prompt = agent.system_tokens + own_pieces * (agent.results.mean + agent.output_tokens)
 assert 8 * agent.gap_s * mean_prompt < 10 * cache_tokens
 says(
@@ -512,10 +518,11 @@ with with_answers():
 show.split_ratios(nodes=8)
 
 # %% [markdown]
-# The best split carries 11% more than the plain fleet, and every other split carries less. With
-# three prefill nodes your formula allows 46 requests/s and the simulator only 31, because prompts
-# must not queue for long if they are to meet the TTFT. (The plain fleet carries more than eight
-# times one node's capacity, since the router can steer requests round a node that is busy.)
+# The best split carries 11% more than the plain fleet, and every other split carries less. Your
+# formula picks the same division, but it leaves out queues, so its rates are too high. For the
+# split of 3 + 5 it allows 46 requests/s and the simulator only 31, because prompts must not wait
+# long if they are to meet the TTFT. (The plain fleet carries more than eight times one node's
+# capacity, since the router can steer requests round a node that is busy.)
 #
 # **Predict.** Now give the 8 nodes the reasoning traffic, and choose the best split for it. What
 # percentage of the plain fleet's capacity does it have?
@@ -555,6 +562,7 @@ prefill_s = work_check(chat, chat_rps, 2).prefill_gpu_s / 2
 says("read about 12,500 tokens a second", chat.prompts.mean / prefill_s)
 assert abs(eight.split_rps[-1] * chat.outputs.mean / 4000 - 1) < 0.03
 assert pools["prefill_nodes"] == np.argmax(eight.split_rps) + 1
+assert pools["rate_rps"] > max(eight.split_rps)
 says("The best split carries 11% more", eight.gain - 1)
 assert sorted(eight.split_rps)[-2] < eight.plain_rps > 8 * chat_rps
 says("allows 46 requests/s and the simulator only 31", 3 * 12_500 / 815, eight.split_rps[2])
@@ -712,8 +720,8 @@ says("down to 4, if", math.ceil(2 / in_fp8.Reasoning))
 #
 # ## Summary
 #
-# - A request's use of memory is an area, and it grows with the square of the output. Little's law
-#   turns the mean area into the highest rate that a cache allows.
+# - A request's use of memory is an area, and the output's part of it grows with the square of the
+#   output. Little's law turns the mean area into the highest rate that a cache allows.
 # - An agent's prompts are mostly repeats. To skip them, the cache must keep each session until its
 #   next turn, and the router must send the turn to that cache.
 # - Splitting pays when prompts break a tight ITL, in a fleet that is large enough to divide well.

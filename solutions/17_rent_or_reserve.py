@@ -33,15 +33,16 @@ week = show.practice_week()
 show.one_day(week.needed)
 
 # %% [markdown]
-# A **node** is one serving copy of the model, with its GPUs. The purple line is the number of nodes
+# A **node** is one serving copy of the model, with its GPUs. The jagged line is the number of nodes
 # that the traffic needs. You pay for the whole rectangle under the reservation, and pay a higher
 # price for the orange part above it. Notice that raising the reservation shrinks the orange and
 # grows the grey. Whatever you choose, the bill is for time, and the tokens have to cover it.
 #
 # ## First sitting: the price of a token
 #
-# Our node is Llama 70B on two H100 GPUs, so it costs \$5 an hour reserved and \$8 rented. Its
-# weights are stored in FP8, at one byte each, and we have estimated its speed from specifications.
+# Our node runs the model Llama 70B on two H100 GPUs, so it costs \$5 an hour reserved and \$8
+# rented. The model's 70 billion numbers, its **weights**, are stored in **FP8**, a format of one
+# byte each. We have estimated the node's speed from specifications.
 #
 # A request's **prompt** and **output** are counted in **tokens**, which are pieces of words. Price
 # lists call the prompt's tokens the **input**. A node works in steps. It can read a whole prompt in
@@ -49,7 +50,8 @@ show.one_day(week.needed)
 # many requests share each step. Those requests are the **batch**.
 #
 # **Predict.** The model does the same arithmetic for a token of input as for a token of output.
-# With the node as busy as it can be, how many times as much of its time does an output token take?
+# The node never pauses, and runs the largest batch that still gives each user a token every 50 ms.
+# How many times as much of its time does an output token take?
 
 # %%
 chat = show.chat()
@@ -140,7 +142,7 @@ check("rent_or_reserve.token_prices")
 # %%
 mean_rps, peak_nodes = week.load_rps.mean(), week.needed.max()
 ladder = {
-    "Flat out, with no promise": request.prices(usd_per_hour=5, rate_rps=request.flat_out_rps),
+    "Flat out, never idle": request.prices(usd_per_hour=5, rate_rps=request.flat_out_rps),
     "At capacity, all day": request.prices(usd_per_hour=5, rate_rps=4),
     "Reserved for the week's peak": request.prices(5 * peak_nodes, mean_rps),
 }
@@ -259,13 +261,14 @@ assert math.isclose(reserve(week.needed, 5, 8)["usd_per_hour"], best.usd_per_hou
 # A new node must be found, fetch 70 GB of weights, and warm up. That delay is its **cold start**.
 # We assume 20 minutes, and that you pay from the moment that you ask. The program that does the
 # asking is an **autoscaler**. The plain kind looks at the load of the last ten minutes, adds a
-# **margin**, and asks for enough nodes to carry that.
+# percentage to it as a **margin**, and asks for enough nodes to carry that.
 #
 # When the load is more than the ready nodes can carry, requests pile up. We count every request as
 # missing the SLO until the pile has been cleared, which errs on the high side.
 #
-# **Predict.** Our load strays from its usual level by less than 10%, nine times in ten. With a
-# margin of 20%, what percentage of the week's requests does the plain autoscaler miss?
+# **Predict.** Our load strays from its usual level for the time of day by less than 10%, nine times
+# in ten. With a margin of 20%, what percentage of the week's requests does the plain autoscaler
+# miss?
 
 # %%
 plain = show.autoscaled(margin=0.2)
@@ -298,8 +301,9 @@ reveal(
 # it is falling. You may set the size of the fleet now, and then not again for `interval_minutes`. A
 # node that you add is ready `cold_start_minutes` later. A node that you give back is gone at once.
 #
-# Each node carries `capacity_rps`. Return the smallest whole fleet that you can ask for now, if
-# this decision is never to leave you short of nodes. Use no margin.
+# Each node carries `capacity_rps`. Return the whole number of nodes to ask for now, counting those
+# that you have. It must be the fewest that can carry the load at every moment until a later
+# decision could bring you more. Use no margin.
 
 
 # %%
@@ -337,20 +341,21 @@ check("rent_or_reserve.nodes_to_ask")
 #
 # ### Task 4 · A scaling policy
 #
-# Time moves in steps of ten minutes, 144 to a day. Before each step you choose `nodes`, the whole
-# number that you will pay for in it. Only then does `run_step` tell you that step's load. A node
-# that you add is ready `cold_start_steps` steps later, and a node that you give back is gone at
-# once. The loop is written for you. `seen_rps` holds every load so far, starting with the whole of
-# last week.
+# In this task a step is ten minutes of the clock, so a day has 144. Before each step you choose
+# `nodes`, the whole number that you will pay for in it. Only then does `run_step` tell you that
+# step's load. Each node carries `capacity_rps`. One that you add is ready `cold_start_steps` steps
+# later, which is always 2, and one that you give back is gone at once. The loop is written for you.
+# `seen_rps` holds every load so far, starting with the whole of last week.
 #
-# The check tries your policy on weeks that it has not seen, for services of other sizes and other
-# opening hours. The cold start is always 2 steps. In every week, the policy must:
+# The check tries your policy on two fixed weeks, from services of different sizes and opening
+# hours. A **node-hour** is one node for one hour. In both weeks, the policy must:
 #
 # - miss at most 4% of the requests, and
 # - pay for at most 1.5 times the node-hours that the load needed.
 #
-# Many policies pass, and a good one is well inside both limits. The cell after the check draws your
-# policy on a practice week, so use it to see where you go wrong.
+# It must then work on two new weeks, where the limits are 10% and 1.65 so that luck does not decide
+# your mark. Many policies pass. The cell after the check draws yours on a practice week, so use it
+# to see where you go wrong.
 
 
 # %%
@@ -403,10 +408,13 @@ with with_answers():
 # means reserving 15 nodes, for a bill of \$229 an hour.
 #
 # So renting saves 17% against reserving the peak, where perfect knowledge promised 33%. The saving
-# also depends on the provider's having some 50 nodes free every morning, when its other customers
-# want them too. And a policy that learns from yesterday will not foresee a launch or a news story.
+# also depends on finding nodes to rent. With its margin the policy holds about 65 by day, so the
+# provider must have some 50 free every morning, when its other customers want them too. And a
+# policy that learns from yesterday will not foresee a launch or a news story.
 
 # %% tags=["held"]
+from autograder.exercises.rent_or_reserve.scaling import FRESH_LIMITS
+
 says("costs $183 an hour, against $275", best.usd_per_hour, 5 * peak_nodes)
 days_rps = week.load_rps.reshape(7, 144)
 says("by less than 10%, nine times", np.quantile(abs(days_rps / days_rps.mean(axis=0) - 1), 0.9))
@@ -426,7 +434,8 @@ says(
     "saves 17% against reserving the peak, where perfect knowledge promised 33%",
     *(1 - each.usd_per_hour / (5 * peak_nodes) for each in (bill, best)),
 )
-assert 47 <= good.asked.reshape(7, 144).max(axis=1).mean() - bill.reserved <= 53
+assert abs(good.asked.reshape(7, 144).max(axis=1).mean() - 65) <= 3
+says("the limits are 10% and 1.65", *FRESH_LIMITS)
 
 # %% [markdown]
 # ## Third sitting: or buy the tokens
@@ -664,7 +673,7 @@ assert show.mean_request(show.chat(times=10)).batch < request.batch / 2
 #   reserved price divided by the rented price.
 # - An autoscaler must look ahead by its cold start plus the time until it next decides. Use a
 #   forecast for the daily cycle, and a margin for chance.
-# - An API is cheaper until the saving on each request pays your fixed cost.
+# - An API is cheaper until you have enough requests for their savings to pay your fixed cost.
 #
 # | Llama 70B on two H100s, at our assumed prices | |
 # |:--|--:|

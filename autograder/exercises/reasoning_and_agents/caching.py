@@ -40,6 +40,7 @@ def _lru(
     names_of: Callable[[str], list[str]] = _names,
     order: Callable[[list[str]], Any] = reversed,
     refreshes: bool = True,
+    duplicates: bool = False,
     drops: Callable[[int], int] = lambda excess: excess,
     dropped: int = 0,
     stops: bool = True,
@@ -51,9 +52,9 @@ def _lru(
             found = [name in cache for name in names_of(prompt)]
             hits.append([*found, False].index(False) if stops else sum(found))
             for name in order(names_of(prompt)):
-                if refreshes and name in cache:
+                if refreshes and not duplicates and name in cache:
                     cache.remove(name)
-                if name not in cache:
+                if duplicates or name not in cache:
                     cache.append(name)
             for _ in range(drops(len(cache) - capacity)):
                 cache.pop(dropped)
@@ -81,6 +82,10 @@ START_FIRST = (
     "prompt's pieces, the start should count as the most recently used."
 )
 NEVER_REFRESHED = "drops the piece that was stored first, even if it has just been used."
+TWICE = (
+    "That stores a piece again when it is in the cache already, and the copies take up room. "
+    "Remove its old entry first."
+)
 BY_LETTER = (
     "That reuses a letter wherever it stands. The B of SAB is no use to SCB, so store each piece "
     "under the whole prompt up to its end."
@@ -121,6 +126,12 @@ CACHE_HITS = Task(
             _lru(refreshes=False, order=list),
             f"That {NEVER_REFRESHED} It also {START_FIRST}",
         ),
+        Mistake("stored a piece twice", _lru(duplicates=True), TWICE),
+        Mistake(
+            "stored a piece twice, from the start",
+            _lru(duplicates=True, order=list),
+            f"{TWICE} It also {START_FIRST}",
+        ),
         Mistake(
             "evicted the newest",
             _lru(dropped=-1),
@@ -135,6 +146,33 @@ CACHE_HITS = Task(
             "kept one piece too few",
             _lru(drops=lambda excess: excess + 1),
             "That keeps one piece too few. A cache that holds exactly `capacity` pieces is fine.",
+        ),
+        Mistake(
+            "kept one piece too many",
+            _lru(drops=lambda excess: excess - 1),
+            "That keeps one piece too many. Drop pieces until only `capacity` are left.",
+        ),
+        Mistake(
+            "named an empty piece",
+            _lru(names_of=lambda prompt: ["", *_names(prompt)[:-1]]),
+            "Each name is a letter short: `prompt[:0]` is empty, and the last name should be the "
+            "whole prompt.",
+        ),
+        Mistake(
+            "named an empty piece as well",
+            _lru(names_of=lambda prompt: ["", *_names(prompt)]),
+            "That counts `prompt[:0]`, which is empty, as a piece. The first is `prompt[:1]`.",
+        ),
+        Mistake(
+            "kept nothing",
+            _reported(lambda hits, _lengths: np.zeros_like(hits)),
+            "No prompt finds anything. Make the cache once, before the loop, and look for the "
+            "same names that you store.",
+        ),
+        Mistake(
+            "never reset the count",
+            _reported(lambda hits, _lengths: hits.cumsum()),
+            "Each count includes all the earlier ones. Start it from 0 for every prompt.",
         ),
         Mistake("stored letters", _lru(names_of=list), BY_LETTER),
         Mistake(
@@ -219,6 +257,19 @@ def _router(
     return choose_node
 
 
+def _never_reset(prompt: str, caches: list[list[str]], queued: list[int]) -> int:
+    found = np.cumsum([cached_pieces(prompt, names) for names in caches])
+    return int(np.argmin(np.array(queued) - found))
+
+
+def _counted_on(prompt: str, caches: list[list[str]], queued: list[int]) -> int:
+    """As `_never_reset`, in a loop that goes on from the count that it has reached."""
+    found = np.maximum.accumulate([cached_pieces(prompt, names) for names in caches])
+    return int(np.argmin(np.array(queued) - found))
+
+
+NOT_RESET = "That carries one node's hits over to the next. Start the count from 0 for every node."
+
 CHOOSE_NODE = Task(
     name="choose_node",
     points=2,
@@ -267,6 +318,25 @@ CHOOSE_NODE = Task(
             "counted the whole cache",
             _router(found=lambda _prompt, names: len(names)),
             "That counts everything in a node's cache. Only this prompt's own pieces help it.",
+        ),
+        Mistake(
+            "took the longest name",
+            _router(found=lambda _prompt, names: max(map(len, names), default=0)),
+            "That takes a node's longest name, which may be part of another prompt.",
+        ),
+        Mistake("never reset the count", _never_reset, NOT_RESET),
+        Mistake("counted on from the last node", _counted_on, NOT_RESET),
+        Mistake(
+            "always the first node",
+            _router(lambda *_: 0),
+            "That always picks node 0. If you keep the shortest time so far, start it at "
+            "`math.inf`, and return only when you have tried every node.",
+        ),
+        Mistake(
+            "always the last node",
+            _router(lambda _to_read, queued: len(queued) - 1),
+            "That always picks the last node. Whenever a node beats the best so far, store both "
+            "its number and its time, and return that number.",
         ),
         Mistake(
             "returned the wait",

@@ -170,7 +170,8 @@ SESSION_PREFILL = Task(
         Mistake(
             "read the last prompt only",
             _session(no_cache=lambda system, added, turns: system + turns * added),
-            "That reads each token once. With no cache, every turn reads its whole prompt again.",
+            "With no cache, that is the last prompt alone. Every turn reads its whole prompt, so "
+            "add them all up. A running total needs `+=`, and is set to 0 before the loop.",
         ),
         Mistake(
             "prompts that do not grow",
@@ -192,6 +193,27 @@ SESSION_PREFILL = Task(
             "stopped a turn early",
             _session(no_cache=lambda system, added, n: (n - 1) * (system + added * n / 2)),
             "With no cache, that leaves out the last turn. `range(1, n)` stops before n.",
+        ),
+        Mistake(
+            "read the system prompt as a turn",
+            _session(no_cache=lambda system, added, n: (n + 1) * (system + added * n / 2)),
+            "With no cache, that has one prompt too many. The system prompt is never sent alone.",
+        ),
+        Mistake(
+            "went on for a turn more",
+            _session(no_cache=lambda system, added, n: (n + 1) * (system + added * (n + 2) / 2)),
+            "With no cache, that has one turn too many. The first prompt is one of the `turns`.",
+        ),
+        Mistake(
+            "added twice in the first turn",
+            _session(no_cache=lambda system, added, n: n * (system + added * (n + 3) / 2)),
+            "With no cache, each of your prompts is a turn too long. The first has `added_tokens` "
+            "only once.",
+        ),
+        Mistake(
+            "left out the system prompt",
+            _session(no_cache=lambda _system, added, n: added * n * (n + 1) / 2),
+            "With no cache, that leaves out the system prompt, which opens every prompt.",
         ),
         Mistake(
             "half the last prompt's turns",
@@ -222,6 +244,22 @@ SESSION_PREFILL = Task(
             "one turn short with the cache",
             _session(with_cache=lambda system, added, turns: system + (turns - 1) * added),
             "With the cache, that leaves out one turn. Every turn adds tokens, even the first.",
+        ),
+        Mistake(
+            "one turn too many with the cache",
+            _session(with_cache=lambda system, added, turns: system + (turns + 1) * added),
+            "With the cache, that counts one turn too many. The first prompt is one of the "
+            "`turns`, and nothing is added after the last.",
+        ),
+        Mistake(
+            "read only the first prompt",
+            _session(with_cache=lambda system, added, _turns: system + added),
+            "With the cache, that reads only the first prompt. Each later one has new tokens too.",
+        ),
+        Mistake(
+            "saved nothing with the cache",
+            _session(with_cache=lambda system, added, n: n * (system + added * (n + 1) / 2)),
+            "With the cache, that still reads every prompt in full. Only its new tokens are read.",
         ),
         Mistake(
             "gave the tokens saved",
@@ -277,7 +315,7 @@ def _balanced(rounding: Callable[[float], float]) -> Callable[..., dict[str, flo
 def _draw_fleet(rng: Generator) -> Inputs:
     while True:
         fleet: dict[str, Any] = {
-            "nodes": int(rng.integers(4, 11)),
+            "nodes": int(rng.integers(6, 13)),
             "prompt_tokens": 100 * int(rng.integers(5, 60)),
             "hit_rate": int(rng.choice([10, 20, 30, 40, 60, 70, 80])) / 100,
             "output_tokens": 10 * int(rng.integers(8, 70)),
@@ -287,7 +325,7 @@ def _draw_fleet(rng: Generator) -> Inputs:
         ideal = _balanced(float)(**fleet)["prefill_nodes"]
         fewer, more = (_balanced(way)(**fleet)["rate_rps"] for way in (math.floor, math.ceil))
         near_tie = abs(fewer - more) < fleet["nodes"] / 2  # rounding a node's rate could tip it
-        if 1 < ideal < fleet["nodes"] - 1 and not near_tie:
+        if 2 < ideal < fleet["nodes"] - 2 and not near_tie:  # a pool of one is an edge case
             return fleet
 
 
@@ -300,6 +338,17 @@ def _by_tokens(nodes: int, prompt_tokens: float, output_tokens: float, **rest: A
 def _decode_pool(**fleet: Any) -> dict[str, float]:
     best = _pools()(**fleet)
     return best | {"prefill_nodes": fleet["nodes"] - best["prefill_nodes"]}
+
+
+_last_division = _pools(choose=lambda nodes, *_: nodes - 1)
+
+
+def _from_last_division(key: str) -> Callable[..., dict[str, float]]:
+    return lambda **fleet: _pools()(**fleet) | {key: _last_division(**fleet)[key]}
+
+
+def _one_node_each(**fleet: Any) -> dict[str, float]:
+    return _pools()(**fleet) | {"rate_rps": _pools()(**fleet | {"nodes": 2})["rate_rps"]}
 
 
 CHOOSE_POOLS = Task(
@@ -320,7 +369,8 @@ CHOOSE_POOLS = Task(
                 "prefill_tokens_per_s": 12_000,
                 "decode_tokens_per_s": 3_000,
             },
-            "A pool may have just one node, and needs one however little work it has.",
+            "A pool may have just one node, and needs one however little work it has. Check both "
+            "ends of the sizes that you try: `range(a, b)` stops before b.",
         )
         for prompt_tokens, output_tokens in ((500, 4_000), (20_000, 50))
     ],
@@ -334,6 +384,11 @@ CHOOSE_POOLS = Task(
             "prefilled the hits",
             _pools(lambda prompt, hit_rate, output: (prompt * hit_rate, output)),
             "That prefills the tokens that were found in the cache. It is the others that need it.",
+        ),
+        Mistake(
+            "took the hit rate for a percentage",
+            _pools(lambda prompt, hit_rate, output: (prompt * (1 - hit_rate / 100), output)),
+            "That takes the hit rate as a percentage. It is a share already, from 0 to 1.",
         ),
         Mistake(
             "cached the output too",
@@ -372,6 +427,32 @@ CHOOSE_POOLS = Task(
             "gave the decode pool",
             _decode_pool,
             "That is the size of the decode pool. Give the size of the prefill pool.",
+        ),
+        Mistake(
+            "kept the last division",
+            _last_division,
+            "That is the last division tried. Whenever one beats the best so far, store both its "
+            "size and its rate, and return those.",
+        ),
+        Mistake(
+            "gave the last rate",
+            _from_last_division("rate_rps"),
+            "That is the rate of the last division tried. Return the best one's rate.",
+        ),
+        Mistake(
+            "gave the last size",
+            _from_last_division("prefill_nodes"),
+            "That is the last size tried. Remember the size that gave the best rate.",
+        ),
+        Mistake(
+            "kept the first division",
+            _pools(choose=lambda *_: 1),
+            "That always has one prefill node. Try every division, and keep the highest rate.",
+        ),
+        Mistake(
+            "gave one node's rate",
+            _one_node_each,
+            "That is the rate with one node in each pool. A pool's rate grows with its nodes.",
         ),
         Mistake(
             "parts of a node",

@@ -176,6 +176,14 @@ def _cheapest_by(bill: Callable[..., float]) -> Callable[..., dict[str, float]]:
     return _reserving(choose, bill)
 
 
+def _dearest(needed: Ints, share: float) -> int:
+    return max(range(needed.max() + 1), key=lambda nodes: _bill(needed, nodes, share, 1))
+
+
+def _last_bill(needed: Ints, _nodes: float, reserved_usd: float, on_demand_usd: float) -> float:
+    return _bill(needed, needed.max(), reserved_usd, on_demand_usd)
+
+
 RESERVE = Task(
     name="reserve",
     points=2,
@@ -244,6 +252,33 @@ RESERVE = Task(
                 lambda need, n, fixed, rent: n * fixed + np.mean(need * (need > n)) * rent
             ),
             "In a busy hour that rents every node. Rent only those above the reservation.",
+        ),
+        Mistake(
+            "rented for the mean hour",
+            _cheapest_by(lambda need, n, fixed, rent: n * fixed + max(need.mean() - n, 0) * rent),
+            "That takes the reservation off the mean need. An idle node cannot be saved for a "
+            "busier hour, so find the nodes rented in each hour, and then their mean.",
+        ),
+        Mistake(
+            "left out the reserved nodes",
+            _cheapest_by(lambda need, n, _fixed, rent: _bill(need, n, 0, rent)),
+            "That bill has only the rent. The reserved nodes are paid for too, in every hour.",
+        ),
+        Mistake(
+            "kept the dearest",
+            _reserving(_dearest),
+            "That is the dearest reservation. Check the direction of your comparison.",
+        ),
+        Mistake(
+            "started the best bill at 0",
+            lambda **_: {"nodes": 0, "usd_per_hour": 0.0},
+            "No bill is below 0, so a cheapest-so-far that starts at 0 is never replaced. Start "
+            "it at `math.inf`.",
+        ),
+        Mistake(
+            "gave the last bill",
+            _reserving(bill=_last_bill),
+            "That is the bill for the last reservation tried. Return the cheapest one's bill.",
         ),
         Mistake(
             "gave the whole bill",
@@ -395,7 +430,12 @@ BREAK_EVEN = Task(
                 _breaking_even(month_s=spans),
                 f"That is the number of requests {span}. Give requests a second.",
             )
-            for span, spans in (("a month", 1), ("an hour", 730), ("a minute", 730 * 60))
+            for span, spans in (
+                ("a month", 1),
+                ("a day", 730 / 24),
+                ("an hour", 730),
+                ("a minute", 730 * 60),
+            )
         ),
         Mistake(
             "a month of 30 days",

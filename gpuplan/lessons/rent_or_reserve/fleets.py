@@ -56,7 +56,7 @@ def cheapest_bill(nodes: Ints) -> Bill:
 def one_day(needed: Ints, reserved: int = 36) -> Plot:
     day = needed[TUESDAY]
     figure, axes = new_axes(
-        "You pay for a reserved node all day, and a rented one by the hour",
+        "You pay for a reserved node all day, and a rented one while you hold it",
         "Hour of the day",
         "Nodes",
     )
@@ -165,7 +165,7 @@ def cold_starts() -> Table:
     return Table(
         pd.DataFrame(rows, columns=["Margin", "Dollars an hour", *columns]),
         source="formula",
-        caption="The plain autoscaler's week, for cold starts of 0 to 30 minutes. Each bill is "
-        "on the reservation that makes it lowest.",
+        caption="The plain autoscaler's week. The last four columns are the requests missed with "
+        "cold starts of 0 to 30 minutes. Each bill is on the reservation that makes it lowest.",
         formats={"Margin": "{:.0%}"} | dict.fromkeys(columns, "{:.1%}"),
     )
