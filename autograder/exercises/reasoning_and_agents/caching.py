@@ -15,6 +15,7 @@ LIBRARY: Library = [
     *(toy_cache.cache_hits, toy_cache.soonest_node),
 ]
 LETTERS = list("ABCDEF")
+MAX_LINES = 1_000_000
 
 
 def _letters(rng: Generator, count: int) -> str:
@@ -97,6 +98,7 @@ CACHE_HITS = Task(
     draw=_draw_prompts,
     answer=toy_cache.cache_hits,
     library=LIBRARY,
+    max_lines=MAX_LINES,
     edge_cases=[
         EdgeCase(
             {"prompts": ["SABCD", "SABCD", "SABE"], "capacity": 3},
@@ -277,6 +279,7 @@ CHOOSE_NODE = Task(
     draws=20,
     answer=toy_cache.soonest_node,
     library=LIBRARY,
+    max_lines=MAX_LINES,
     edge_cases=[
         EdgeCase(
             {"prompt": "SAB", "caches": [["SA", "S"], ["SAB", "SA", "S"]], "queued": [0, 0.5]},
