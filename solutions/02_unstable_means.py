@@ -399,6 +399,9 @@ check("unstable_means.fewest_nodes")
 # low. One rule multiplies a past mean by a **headroom**, such as 1.2 for a margin of 20%. Another
 # uses the **p99** of recent days, which is the level that only one day in a hundred should exceed.
 #
+# (Headroom is the article's word. In the course's plans it covers growth instead. A chat service
+# must also keep up with the busiest minutes of each day, which lesson 03 finds.)
+#
 # A **back-test** replays history. It sets each day's budget from earlier days only, and counts the
 # days on which the budget was too low.
 #

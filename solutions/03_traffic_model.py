@@ -364,9 +364,10 @@ with with_answers():
 # ### The load in tokens
 #
 # A GPU does two jobs for each request. In **prefill** it reads the prompt, and in **decode** it
-# writes the output. The work of both grows with the number of tokens, so a plan needs the **load**:
-# the tokens per second that each job must get through. You now have several rates and several ways
-# to sum up a length, and you must choose among them.
+# writes the output. The work of both grows with the number of tokens, so a plan needs the **load**
+# in tokens: the tokens per second that each job must get through. (Most later lessons count load in
+# requests per second.) You now have several rates and several ways to sum up a length, and you must
+# choose among them.
 #
 # ### Task 5 · The peak load
 #
