@@ -42,3 +42,13 @@ def count(value: float, noun: str = "") -> str:
     if not noun:
         return f"{value:,.0f}"
     return f"1 {noun}" if value == 1 else f"{value:,.0f} {noun}s"
+
+
+def with_unit(printed: str, unit: str) -> str:
+    """
+    >>> with_unit("1", "nodes"), with_unit("1", "ms"), with_unit("40", "%")
+    ('1 node', '1 ms', '40%')
+    """
+    if printed == "1" and unit.isalpha() and unit != "ms":
+        unit = unit.removesuffix("s") or unit
+    return f"{printed}{unit}" if unit in ("", "%") else f"{printed} {unit}"

@@ -8,6 +8,7 @@ import numpy as np
 
 from autograder.checking.draw import WHOLE, Case, part_of
 from autograder.checking.task import Inputs, Probe, Task
+from gpuplan.labels import with_unit
 
 SHOWN_ITEMS = 6
 SHOWN_ROWS = 2
@@ -51,7 +52,7 @@ def describe_miss(task: Task, case: Case, result: Any, part: str, *, other_input
         return Remark(f"The key {part!r} is missing from your result.")
     got, want = part_of(result, part), part_of(case.right[0], part)
     unit = task.unit if isinstance(task.unit, str) else task.unit.get(part, "")
-    shown = f"{_show(got)} {unit}" if unit and _is_number(got) else _show(got)
+    shown = with_unit(_show(got), unit) if _is_number(got) else _show(got)
     how = _how_off(got, want)
     detail = f"you got {shown}, which is {how}."
     if other_inputs:

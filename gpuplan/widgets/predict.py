@@ -7,6 +7,8 @@ from html import escape
 from numbers import Real
 from typing import Any
 
+from gpuplan.labels import with_unit
+
 RESULT_MIME = "application/vnd.gpuplan.result+json"
 NEAR_TEMPTING = 0.15  # a guess this close to the misconception's value probably came from it
 
@@ -52,7 +54,7 @@ def reveal(
     >>> reveal(..., 1800, "ms").text
     'Replace the ... with your prediction, then run this cell again.'
     """
-    shown = actual if isinstance(actual, str) else _with_unit(f"{actual:,.{digits}f}", unit)
+    shown = actual if isinstance(actual, str) else with_unit(f"{actual:,.{digits}f}", unit)
     result = f"The result is {'infinite' if actual == math.inf else shown}"
     figures = figure if isinstance(figure, list | tuple) else [figure]
     if problem := _problem(predicted, actual, unit):
@@ -64,7 +66,7 @@ def reveal(
     else:
         guess = float(predicted)  # type: ignore[arg-type]
         gap = _gap(guess, round(actual, digits), unit, digits)
-        text = f"You predicted {_with_unit(f'{guess:,.10g}', unit)}. {result}{gap}."
+        text = f"You predicted {with_unit(f'{guess:,.10g}', unit)}. {result}{gap}."
     if tempting and _fell_for(guess, tempting[0], actual):
         text += f" {tempting[1]}"
     return Reveal(text, f"{result}.", figures, committed=True)
@@ -96,12 +98,6 @@ def _bundle_of(figure: Any) -> dict[str, Any]:
     return {"text/html": figure._repr_html_()}
 
 
-def _with_unit(number: str, unit: str) -> str:
-    if number == "1" and unit.isalpha() and unit != "ms":
-        unit = unit.removesuffix("s") or unit
-    return f"{number}{unit}" if unit in ("", "%") else f"{number} {unit}"
-
-
 def _gap(guess: float, actual: float, unit: str, digits: int) -> str:
     """A near guess gets the difference and no praise: it may rest on the very misconception."""
     if round(guess, digits) == actual:
@@ -113,5 +109,5 @@ def _gap(guess: float, actual: float, unit: str, digits: int) -> str:
         return f", {ratio:,.1f} times your estimate"
     if ratio <= 1 / 1.5:
         return f", {ratio:.0%} of your estimate"
-    difference = _with_unit(f"{abs(actual - guess):,.6g}", "points" if unit == "%" else unit)
+    difference = with_unit(f"{abs(actual - guess):,.6g}", "points" if unit == "%" else unit)
     return f", {difference} {'more' if actual > guess else 'less'}"

@@ -59,9 +59,11 @@ def test_a_fresh_lesson_has_all_open_and_its_links_and_score(path):
     ]
     assert not progress.is_begun and not any(item.is_done for item in progress.items)
     sources = [cell.source for cell in lesson.cells]
-    (score,) = (n for n, source in enumerate(sources) if "show_lesson_score(" in source)
-    assert sources[1] == LINKS and all(item.cell < score for item in lesson.items)
-    assert not any(source.startswith("## Appendix") for source in sources[:score])
+    scores = [n for n, source in enumerate(sources) if "show_lesson_score(" in source]
+    assert sources[1] == LINKS and len(scores) == bool(lesson.items)
+    for score in scores:
+        assert all(item.cell < score for item in lesson.items)
+        assert not any(source.startswith("## Appendix") for source in sources[:score])
     assert lesson.is_personal == any("recall_student_id(" in source for source in sources)
 
 

@@ -5,6 +5,7 @@ import re
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
+from tools.course.cells import checked_task_id
 from tools.course.layout import CURRICULUM, ROOT
 
 SHEETS = ("glossary.md", "formulas.md")
@@ -27,6 +28,8 @@ def furnished(cells: list[NotebookNode], stem: str) -> list[NotebookNode]:
     )
     for cell in (links, *closing):
         cell.metadata.tags = [LAB_ONLY]
+    if not any(map(checked_task_id, cells)):
+        closing = closing[-1:]  # there is nothing to score
     return [cells[0], links, *cells[1:end], *closing, *cells[end:]]
 
 
