@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from gpuplan.plan.sizing import size_fleet
 
 if TYPE_CHECKING:
     from gpuplan.plan.fleet import Plan
+
+REL_TOL = 0.015  # the table rounds its figures
 
 
 def _checks(plan: Plan) -> Figures:
@@ -55,6 +58,13 @@ def _fleet_as(nodes: Callable[[Plan], float]) -> Callable[[str], Figures]:
     )
 
 
+def _nodes_for_the_grown_peak(plan: Plan) -> float:
+    """Where this looks like checking the nodes with spares, that mistake speaks for both."""
+    nodes = plan.nodes / plan.headroom
+    looks_alike = math.isclose(nodes, plan.sizing.with_spares, rel_tol=REL_TOL)
+    return plan.nodes if looks_alike else nodes
+
+
 @lru_cache(maxsize=512)
 def _own(student_id: str) -> Figures:
     return _checks(next_year_for(student_id).plan)
@@ -69,7 +79,7 @@ MY_CHECKS = Task(
     hidden=["student_id"],
     answer=_own_checks(),
     library=[cross_check, token_check, work_check, size_fleet, next_year_for, plan_for],
-    rel_tol=0.015,  # the table rounds its figures
+    rel_tol=REL_TOL,
     mistakes=[
         Mistake(
             "left out the spares",
@@ -135,8 +145,8 @@ MY_CHECKS = Task(
         Mistake(
             "checked the fleet before its headroom",
             _fleet_as(lambda plan: plan.sizing.with_spares),
-            "You would get that from the nodes with spares. The fleet to check is the nodes "
-            "planned.",
+            "That leaves the headroom out of the ratio. Check the nodes planned, not the nodes "
+            "with spares, and against today's peak, before any growth.",
         ),
         Mistake(
             "checked the fleet before its spares",
@@ -178,7 +188,7 @@ MY_CHECKS = Task(
         ),
         Mistake(
             "checked the grown peak",
-            _fleet_as(lambda plan: plan.nodes / plan.headroom),
+            _fleet_as(_nodes_for_the_grown_peak),
             "That ratio is too low by about the headroom. Set the nodes planned against today's "
             "peak, before any growth.",
         ),
