@@ -86,6 +86,7 @@ def time_enough(monkeypatch):
         ("a / (1 + c)", "a / (1 - c)", OPERATOR),
         ("a / (b * 2)", "a / b**2", OPERATOR),
         ("a // b", "a / b", OPERATOR),
+        ("a / (3 * 10 ^ 2)", "a / 300", OPERATOR),
         ("(a + 1) * b", "a * b", OFF_BY_ONE),
         ("a * (b - 1)", "a * b", OFF_BY_ONE),
         ("a * b * c", "c * a", EXTRA),

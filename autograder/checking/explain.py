@@ -17,7 +17,7 @@ from autograder.checking.call import Outcome, arguments_for, call_answer
 from autograder.checking.draw import Case
 from autograder.checking.judge import Verdict, judge
 from autograder.checking.plain import same, to_plain
-from autograder.checking.slips import OF_THE_HAND, THE_REST, Repair, repairs
+from autograder.checking.slips import EVERY_KIND, OF_THE_HAND, Repair, repairs
 from autograder.checking.slips.attempts import parameters, reads
 from autograder.checking.small import failing_call
 from autograder.checking.task import Inputs, Task
@@ -62,11 +62,11 @@ def with_slips(
     """The verdict with the slip that costs the most points, if one is found in time."""
     if task.review or not verdict.answered or verdict.points == task.points:
         return verdict
-    if verdict.mistakes:
-        # Other small changes, or one in a helper that is right, would only restate a known mistake.
-        found = repairs(definitions[:1], [OF_THE_HAND], BUDGET_S)
+    if verdict.mistakes or not next(_misses(task, verdict), None):
+        # A known mistake or an edge case has its message, which other changes would only blur.
+        found = repairs(definitions[:1], OF_THE_HAND, BUDGET_S)
     else:
-        found = repairs(definitions, [OF_THE_HAND, THE_REST], budget_s or BUDGET_S)
+        found = repairs(definitions, EVERY_KIND, budget_s or BUDGET_S)
     best = _best_repair(task, verdict, found, call)
     if not best:
         return verdict

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 
 from autograder.checking.slips import flow, inputs, order, words
 from autograder.checking.slips.attempts import Attempt
@@ -27,11 +26,13 @@ OF_THE_HAND: Kinds = (
     flow.missing_updates,
 )
 # The likeliest and fewest come first. Of two repairs that both work, the first names the slip.
-THE_REST: Kinds = (
+EVERY_KIND: Kinds = (
+    *OF_THE_HAND,
     order.swapped_terms,
     order.swapped_parameters,
     words.stray_ones,
     words.wrong_tests,
+    words.carets,
     words.wrong_operators,
     words.wrong_functions,
     words.off_by_one,
@@ -54,14 +55,12 @@ class Repair:
     definition: str
 
 
-def repairs(
-    definitions: Sequence[Definition], stages: Sequence[Kinds], budget_s: float
-) -> Iterator[Repair]:
+def repairs(definitions: Sequence[Definition], kinds: Kinds, budget_s: float) -> Iterator[Repair]:
     """Each distinct repair until time is up, of the answer itself before the functions it calls."""
     deadline_s = time.process_time() + budget_s
     definitions = definitions[:MAX_FUNCTIONS]
     seen = {edited(definition.node, {}) for definition in definitions}
-    for kinds, definition in product(stages, definitions):
+    for definition in definitions:
         for attempts in kinds:
             for slip, message, place, changes in attempts(definition.node):
                 if time.process_time() > deadline_s:

@@ -53,6 +53,14 @@ def wrong_operators(function: ast.FunctionDef) -> Iterator[Attempt]:
                 yield OPERATOR, message, node, {node: _with(node, op=other)}
 
 
+def carets(function: ast.FunctionDef) -> Iterator[Attempt]:
+    message = "In {line}, `^` is not a power. Python writes that as `**`."
+    for node in body_nodes(function):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
+            as_meant = ast.parse(ast.unparse(node).replace("^", "**"), mode="eval").body
+            yield OPERATOR, message, node, {node: as_meant}
+
+
 def wrong_tests(function: ast.FunctionDef) -> Iterator[Attempt]:
     backwards = "A test in {line} is the wrong way round: it is true when it should be false."
     for node in body_nodes(function):
