@@ -61,6 +61,7 @@ show.memory_over_time()
 # 50 ms on average. Those two times are the **TTFT** and the **ITL**, and the promise is the
 # **SLO**. A node's **capacity** is the highest rate at which it keeps the SLO. In our chat traffic
 # the mean prompt is 815 tokens and the mean output is 318, and the capacity is 4.0 requests/s.
+# (Other lessons give that output as about 320.)
 #
 # **Predict.** Every output becomes ten times as long, and the prompts stay the same. How many times
 # as many nodes will the same requests need?
@@ -84,9 +85,9 @@ reveal(predicted_times, times_as_many, "times", tempting=show.TEMPTING_TIMES)
 # </details>
 #
 # We can find that limit without a simulator. If 5 customers enter a shop each minute and each stays
-# 10 minutes, there are 50 inside on average. This is **Little's law**, and it holds for tokens in a
-# cache too. If 2 requests arrive each second and each uses 30,000 token-seconds, then the cache
-# holds 60,000 tokens on average.
+# 10 minutes, there are 50 inside on average. This is **Little's law**, and as lesson 06 showed, it
+# holds for a cache too. If 2 requests arrive each second and each uses 30,000 token-seconds, then
+# the cache holds 60,000 tokens on average.
 #
 # ### Task 1 · The rate that fills the cache
 #
@@ -211,7 +212,8 @@ assert 1 < show.ceilings(1.52, 304, 0.5).from_tokens / chat.outputs.mean < 1.2
 # A node need not read all that again. When a request finishes, its prompt can stay in the KV cache
 # for as long as the memory is not needed. If a new prompt starts in the same way, prefill begins at
 # the first token that differs. This is a **prefix cache**, and its **hit rate** is the share of all
-# prompt tokens that it finds.
+# prompt tokens that it finds. Lesson 11 tried one on a single node. Here we look at how it forgets,
+# and at a fleet of them.
 #
 # ### Task 2 · What a session reads
 #
@@ -253,7 +255,7 @@ check("reasoning_and_agents.session_prefill")
 #
 # A real cache has to forget. The usual rule is to drop whatever has gone unused for longest, which
 # is called least recently used, or **LRU**. You will write one in miniature, in which a prompt is a
-# string and each letter is a **piece** of 1,000 tokens.
+# string and each letter is a **piece** of 1,000 tokens, like a very large block in lesson 06.
 #
 # What is stored for a piece depends on everything before it, so the B of `"SAB"` is no use to
 # `"SCB"`. We therefore give each piece a **name**, which is the whole prompt up to its end. The
@@ -456,8 +458,8 @@ show.plain_and_split()
 # never reads a prompt, so its steps stay short and even. Sending the cache takes about 7 ms here,
 # on an assumed 400 Gbit/s link for each GPU.
 #
-# The split removes no work, and it has a price: an idle node in one pool cannot help the other. So
-# you must choose the size of each pool.
+# The split removes no work, and it has a price: an idle node in one pool cannot help the other,
+# which gives up some of lesson 05's gain from sharing work. So you must choose each pool's size.
 #
 # ### Task 5 · Divide the fleet
 #
@@ -508,8 +510,8 @@ check("reasoning_and_agents.choose_pools")
 # yet they need under half of the nodes, because reading is much quicker than writing.
 
 # %% [markdown]
-# On chat, one of our nodes can read about 12,500 tokens a second, or write about 4,000. Set your
-# answer for 8 nodes beside a simulation of every division.
+# On chat, one of our nodes can read about 12,500 tokens a second, or write about 4,000 if it does
+# nothing else. Set your answer for 8 nodes beside a simulation of every division.
 
 # %%
 with with_answers():
@@ -521,8 +523,9 @@ show.split_ratios(nodes=8)
 # The best split carries 11% more than the plain fleet, and every other split carries less. Your
 # formula picks the same division, but it leaves out queues, so its rates are too high. For the
 # split of 3 + 5 it allows 46 requests/s and the simulator only 31, because prompts must not wait
-# long if they are to meet the TTFT. (The plain fleet carries more than eight times one node's
-# capacity, since the router can steer requests round a node that is busy.)
+# long if they are to meet the TTFT. (The plain fleet carries about 30% more than eight times one
+# node's capacity, since the router can steer requests round a node that is busy. Lesson 05's fleet
+# gained only a tenth, so measure this for your own node.)
 #
 # **Predict.** Now give the 8 nodes the reasoning traffic, and choose the best split for it. What
 # percentage of the plain fleet's capacity does it have?
@@ -566,6 +569,7 @@ assert pools["rate_rps"] > max(eight.split_rps)
 says("The best split carries 11% more", eight.gain - 1)
 assert sorted(eight.split_rps)[-2] < eight.plain_rps > 8 * chat_rps
 says("allows 46 requests/s and the simulator only 31", 3 * 12_500 / 815, eight.split_rps[2])
+assert abs(eight.plain_rps / (8 * chat_rps) - 1.3) < 0.03
 says("It has 86%", gain)
 assert max(show.fleet_capacities(8, output_times=10).split_rps) * prefill_s < 0.2
 says("carries 2.6 times as much", show.fleet_capacities(8, itl_ms=25).gain)

@@ -71,10 +71,10 @@ reveal(
 # %% [markdown]
 # <details><summary>Explain (open this after you have predicted)</summary>
 #
-# It takes 3.8 times as much. Every step must fetch all of the model's weights from memory, which
-# takes 18 ms however few tokens the step has. A prompt brings hundreds of tokens to share that
-# wait. In decode each request brings only one, and the step must also fetch what the model has
-# stored about each request's earlier tokens.
+# It takes 3.8 times as much. Every step must fetch all of the model's weights from memory, and with
+# its overheads it takes 18 ms however few tokens it has. A prompt brings hundreds of tokens to
+# share that wait. In decode each request brings only one, and the step must also fetch what the
+# model has stored about each request's earlier tokens.
 #
 # A larger batch shares the wait more widely, but it makes every step longer, and users notice slow
 # replies. That is why providers charge several times as much for output as for input.
@@ -136,8 +136,8 @@ check("rent_or_reserve.token_prices")
 #
 # No real fleet gets those prices. To answer promptly, a node must keep some time in hand. Its
 # **capacity** is the highest rate at which it keeps the **SLO**, our promise that 97% of requests
-# will get a first token within a second and then a token every 50 ms. Ours is 4.0 requests/s. And a
-# fleet that is reserved for the week's peak is mostly idle at night.
+# will get a first token within a second and then a token every 50 ms on average. Ours is 4.0
+# requests/s. And a fleet that is reserved for the week's peak is mostly idle at night.
 
 # %%
 mean_rps, peak_nodes = week.load_rps.mean(), week.needed.max()
@@ -224,7 +224,7 @@ from tools.course.witness import says, tries
 
 says("for a year at $2.50 an hour", load_gpu("H100").usd_per_gpu_hour)
 says("It takes 3.8 times as much", ratio)
-says("which takes 18 ms however few", chat.node.step_ms(1))
+says("it takes 18 ms however few", chat.node.step_ms(1))
 step_ms = request.output_token_ms * request.batch
 says("has 815 tokens and takes 65 ms", request.prompt_tokens, request.prefill_ms)
 says(
@@ -451,9 +451,12 @@ api = {"input": 0.60, "output": 1.80}
 show.price_ladder(ladder | {"Reserved and rented, with a good policy": own, "The API's quote": api})
 
 # %% [markdown]
-# A million tokens cost us \$0.30 as input and \$1.13 as output, which is well under the quote. But
-# running a fleet has a **fixed cost** too, which does not shrink with the traffic. We assume
-# \$25,000 a month, for an engineer's time and a spare node. The API has none.
+# A million tokens cost us \$0.30 as input and \$1.13 as output, which is well under the quote.
+# Lesson 09's plan paid several times as much, because it reserved room for growth and for a wrong
+# forecast. This fleet rents that room only when it needs it.
+#
+# But running a fleet has a **fixed cost** too, which does not shrink with the traffic. We
+# assume \$25,000 a month, for an engineer's time and a spare node. The API has none.
 #
 # ### Task 5 · When the API stops being cheaper
 #
