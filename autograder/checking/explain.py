@@ -62,6 +62,8 @@ def with_slips(
     """The verdict with the slip that costs the most points, if one is found in time."""
     if task.review or not verdict.answered or verdict.points == task.points:
         return verdict
+    if verdict.mistakes and task.draws == 1:  # on one case, a change could cancel it by luck
+        return verdict
     if verdict.mistakes or not next(_misses(task, verdict), None):
         # A known mistake or an edge case has its message, which other changes would only blur.
         found = repairs(definitions[:1], OF_THE_HAND, BUDGET_S)

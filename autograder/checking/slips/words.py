@@ -95,8 +95,8 @@ def wrong_functions(function: ast.FunctionDef) -> Iterator[Attempt]:
             field = "attr" if isinstance(call.func, ast.Attribute) else "id"
             yield FUNCTION, message, call, {call.func: _with(call.func, **{field: other})}
         subject = call.args[0] if call.args else getattr(call.func, "value", None)
-        for other in _alike(name, OF_ONE) if subject and len(call.args) < 2 else ():
-            if other not in ("len", "int"):
+        for other in _alike(name, OF_ONE):
+            if subject and len(call.args) < 2 and other not in ("len", "int"):
                 yield FUNCTION, message, call, {call: _numpy(other, subject)}
         if subject and name in ("abs", "ceil", "floor", "int", "round", "set", "sort", "sorted"):
             yield FUNCTION, f"`{name}` does not belong in {{line}}.", call, {call: subject}
