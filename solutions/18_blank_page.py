@@ -124,7 +124,8 @@ print(f"Goodput is {goodput(served, demo_slo):.1%} (estimated and simulated).")
 # %% [markdown]
 # ### Task 1 · The order
 #
-# Return your order as a dict with four keys.
+# Return a dict with six keys. The first four are your order. The last two earn no points, and let
+# the check tell you where your reasoning went astray.
 #
 # | Key | Value |
 # |:--|:--|
@@ -132,8 +133,10 @@ print(f"Goodput is {goodput(served, demo_slo):.1%} (estimated and simulated).")
 # | `tp` | The GPUs in each node: 1, 2, 4 or 8 |
 # | `precision` | That of the weights: `"bf16"` or `"fp8"` |
 # | `nodes` | How many nodes to order, with any spares |
+# | `spares` | How many of those nodes are spares |
+# | `sized_for_rps` | The requests a second that you sized the rest for, with all your margins |
 #
-# Do your working in cells of your own, and type the four results in here. The order **holds** if it
+# Do your working in cells of your own, and type the results in here. The order **holds** if it
 # keeps the brief's promise, with no backlog growing, on every unseen day that it has to serve. The
 # check uses the nodes that `estimate_node` gives, and a router that sends each request to the least
 # loaded of them.
@@ -147,8 +150,10 @@ print(f"Goodput is {goodput(served, demo_slo):.1%} (estimated and simulated).")
 
 
 # %%
-def my_order() -> dict[str, str | int]:
-    """For example, {"gpu": "H100", "tp": 4, "precision": "bf16", "nodes": 12}."""
+def my_order() -> dict:
+    """For example, {"gpu": "H100", "tp": 4, "precision": "bf16", "nodes": 12, "spares": 2,
+    "sized_for_rps": 75}.
+    """
     ### BEGIN SOLUTION
     # What the brief says, for a blank STUDENT_ID.
     model = "Qwen/Qwen3-235B-A22B"
@@ -193,8 +198,10 @@ def my_order() -> dict[str, str | int]:
     while True:
         served = simulate(requests, node, nodes=working - 1)
         if goodput(served[served.arrival_s > 300], slo) < slo.goodput:
-            return {"gpu": gpu, "tp": tp, "precision": precision, "nodes": working + 1}
+            break
         working -= 1
+    order = {"gpu": gpu, "tp": tp, "precision": precision, "nodes": working + 1}
+    return order | {"spares": 1, "sized_for_rps": design_rps}
     ### END SOLUTION
 
 

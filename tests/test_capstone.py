@@ -16,7 +16,22 @@ ID = "s1"
 
 def test_the_worked_solution_earns_full_marks_from_another_brief_and_log():
     assert commission_for(ID).service != commission_for("").service
-    assert review(solved(ID), ID).share == 1
+    grade = review(solved(ID), ID)
+    assert grade.share == 1 and not grade.findings
+
+
+def test_a_slip_in_the_stated_figures_is_named_though_the_order_earns_full_marks():
+    commission = commission_for(ID)
+    order, bad_day = cheapest_for(commission).as_answer(), 1 + commission.worst_overshoot
+    today_rps = 0.6 * commission.rush_rps
+    for stated, words in [
+        ({"sized_for_rps": today_rps * bad_day}, "leave out growth"),
+        ({"sized_for_rps": today_rps * commission.growth}, "above its forecast"),
+        ({"sized_for_rps": today_rps / 3}, "fewer requests a second"),
+        ({"spares": 0}, "no spare"),
+    ]:
+        grade = review(order | stated, ID)
+        assert grade.share == 1 and words in grade.findings[0].message
 
 
 def test_each_wrong_turn_is_named_and_loses_marks():

@@ -26,6 +26,7 @@ from autograder.capstone.traffic import (
     unseen_loads,
     worst_day,
 )
+from autograder.capstone.workings import slips_in
 from autograder.checking.task import Finding, Grade
 from gpuplan.capacity.idle import idle_obstacle
 from gpuplan.hardware.layouts import obstacle
@@ -47,17 +48,24 @@ def review(result: Any, student_id: str) -> Grade:
         order = _order(result, commission)
     except Unreadable as problem:
         return Grade(0, problem.args)
+    slips = list(slips_in(result, commission))
     ratio = order.usd_per_month / cheapest_for(commission).usd_per_month
     share = next((share for most, share in SHARE_BY_COST.items() if ratio <= most), 0)
     if not holds(order.layout, order.nodes - SPARES, unseen_loads(commission)):
         kept, findings = _why_it_fails(order)
-        return Grade(kept * share, findings, _outcome(order))
+        return Grade(kept * share, _stated_first(slips, findings), _outcome(order))
     over = f"{ratio - 1:.0%} more than the cheapest order that holds"
     cost = over if ratio > 1.005 else "as cheap as can be"
     summary = f"The order holds. {_outcome(order)} That is {cost}."
     if not holds(order.layout, order.nodes - SPARES, [worst_day(commission)]):
         summary += f" {TIGHT}"
-    return Grade(share, _why_it_is_dear(order) if share < 1 else [], summary)
+    return Grade(share, slips + (_why_it_is_dear(order) if share < 1 else []), summary)
+
+
+def _stated_first(slips: list[Finding], replayed: list[Finding]) -> list[Finding]:
+    """A slip in the student's own figures is surer than one that is inferred from a replay."""
+    inferred = (NO_SPARE, NO_BAD_DAY, NO_GROWTH, BY_THROUGHPUT, UNDER_THE_RUSH, FAR_TOO_SMALL)
+    return slips + [finding for finding in replayed if not (slips and finding in inferred)]
 
 
 def _order(result: Any, commission: Commission) -> Order:
