@@ -634,7 +634,8 @@ check("kv_pressure.prompt_limit")
 #
 # - Every token of a running request takes room in the KV cache. When the cache runs out, the node
 #   preempts a request, and that user's reply freezes.
-# - The memory in use follows the mean length, by Little's law. The median plays no part.
+# - With the outputs unchanged, the memory in use follows the mean prompt, by Little's law. The
+#   median plays no part.
 # - The tail and the context limit decide how full the cache can run before preemptions start.
 # - A count of preemptions depends on the server's admission rule, and a low count can hide a long
 #   queue. Look at the TTFT as well.

@@ -373,7 +373,8 @@ check("the_plan.trigger_rps")
 #
 # Performance describes a **load test**, which sends requests to one node at a series of rates.
 # "Open loop" means that the test kept sending however far the node fell behind, as real users do.
-# FP8, prefix caching and chunked prefill are speed-ups, which you can ignore until lesson 11.
+# FP8, prefix caching and chunked prefill are settings of the serving software, which you can ignore
+# until lesson 11.
 
 # %%
 brief = brief_for(STUDENT_ID)

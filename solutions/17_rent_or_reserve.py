@@ -452,8 +452,9 @@ show.price_ladder(ladder | {"Reserved and rented, with a good policy": own, "The
 
 # %% [markdown]
 # A million tokens cost us \$0.30 as input and \$1.13 as output, which is well under the quote.
-# Lesson 09's plan paid several times as much, because it reserved room for growth and for a wrong
-# forecast. This fleet rents that room only when it needs it.
+# Lesson 09's plan paid several times as much, because it paid all day for a peak far above its mean
+# rate, and reserved room for growth and for a wrong forecast too. This fleet rents that room only
+# when it needs it.
 #
 # But running a fleet has a **fixed cost** too, which does not shrink with the traffic. We
 # assume \$25,000 a month, for an engineer's time and a spare node. The API has none.
