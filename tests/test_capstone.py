@@ -34,6 +34,15 @@ def test_a_slip_in_the_stated_figures_is_named_though_the_order_earns_full_marks
         assert grade.share == 1 and words in grade.findings[0].message
 
 
+def test_with_the_right_rate_and_spare_a_wrong_count_is_put_down_to_capacity():
+    commission = commission_for(ID)
+    rate_rps = 0.6 * commission.rush_rps * commission.growth * (1 + commission.worst_overshoot)
+    order = cheapest_for(commission).as_answer() | {"spares": 1, "sized_for_rps": rate_rps}
+    for factor in (0.8, 2.5):
+        grade = review(order | {"nodes": round(factor * order["nodes"])}, ID)
+        assert grade.findings[0].name == "wrong capacity"
+
+
 def test_each_wrong_turn_is_named_and_loses_marks():
     turns = list(wrong_turns(ID))
     assert len(turns) >= 10

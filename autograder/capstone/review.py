@@ -26,7 +26,7 @@ from autograder.capstone.traffic import (
     unseen_loads,
     worst_day,
 )
-from autograder.capstone.workings import slips_in
+from autograder.capstone.workings import sized_for_enough, slips_in
 from autograder.checking.task import Finding, Grade
 from gpuplan.capacity.idle import idle_obstacle
 from gpuplan.hardware.layouts import obstacle
@@ -48,24 +48,29 @@ def review(result: Any, student_id: str) -> Grade:
         order = _order(result, commission)
     except Unreadable as problem:
         return Grade(0, problem.args)
-    slips = list(slips_in(result, commission))
     ratio = order.usd_per_month / cheapest_for(commission).usd_per_month
     share = next((share for most, share in SHARE_BY_COST.items() if ratio <= most), 0)
     if not holds(order.layout, order.nodes - SPARES, unseen_loads(commission)):
         kept, findings = _why_it_fails(order)
-        return Grade(kept * share, _stated_first(slips, findings), _outcome(order))
+        return Grade(kept * share, _with_workings(findings, result, commission), _outcome(order))
     over = f"{ratio - 1:.0%} more than the cheapest order that holds"
     cost = over if ratio > 1.005 else "as cheap as can be"
     summary = f"The order holds. {_outcome(order)} That is {cost}."
     if not holds(order.layout, order.nodes - SPARES, [worst_day(commission)]):
         summary += f" {TIGHT}"
-    return Grade(share, slips + (_why_it_is_dear(order) if share < 1 else []), summary)
+    findings = _why_it_is_dear(order) if share < 1 else []
+    return Grade(share, _with_workings(findings, result, commission), summary)
 
 
-def _stated_first(slips: list[Finding], replayed: list[Finding]) -> list[Finding]:
-    """A slip in the student's own figures is surer than one that is inferred from a replay."""
-    inferred = (NO_SPARE, NO_BAD_DAY, NO_GROWTH, BY_THROUGHPUT, UNDER_THE_RUSH, FAR_TOO_SMALL)
-    return slips + [finding for finding in replayed if not (slips and finding in inferred)]
+def _with_workings(found: list[Finding], result: Any, commission: Commission) -> list[Finding]:
+    """The student's own figures say more surely than a replay whether the margins were right."""
+    of_margins = {NO_SPARE, NO_BAD_DAY, NO_GROWTH, UNDER_THE_RUSH, FAR_TOO_SMALL, PADDED}
+    if slips := list(slips_in(result, commission)):
+        guessed = of_margins | {BY_THROUGHPUT, GPUS_AS_NODES}
+        return slips + [finding for finding in found if finding not in guessed]
+    if sized_for_enough(result, commission) and of_margins.intersection(found):
+        return [WRONG_CAPACITY, *(finding for finding in found if finding not in of_margins)]
+    return found
 
 
 def _order(result: Any, commission: Commission) -> Order:
@@ -204,8 +209,8 @@ NO_GROWTH = Finding(
 )
 NO_HEAVY_STRETCH = Finding(
     "missed the heaviest stretch",
-    "It carries today's busiest five minutes, but not all of today. The stretch with the most "
-    "requests need not have the most work. Plot tokens a second over the day, and test your node "
+    "It carries the five minutes with today's most requests, but another stretch has more "
+    "work. Plot tokens a second over the day, and test your node "
     "on the lengths of the hardest stretch, rather than on those of the whole log.",
 )
 BY_THROUGHPUT = Finding(
@@ -221,6 +226,13 @@ UNDER_THE_RUSH = Finding(
 FAR_TOO_SMALL = Finding(
     "far too small",
     "It could carry only a small part of today's traffic. Does the log hold every request?",
+)
+WRONG_CAPACITY = Finding(
+    "wrong capacity",
+    "Your rate and your spare are right, so the fault is in how many nodes you took that rate to "
+    "need. Check the SLO that you tested: `itl_ms` is 1,000 divided by the tokens a second, and "
+    "`ttft_ms` is in milliseconds. Use the lengths of the hardest stretch, and capacity at the SLO "
+    "rather than peak throughput. Then round up, and count the spare in `nodes`.",
 )
 PADDED = Finding(
     "padded",

@@ -18,6 +18,7 @@ STRETCH_S = 1200  # of the rush and of the heavy stretch, in the log
 REPLAYED_S = 600
 RUSH_HOUR, HEAVY_HOUR = 11, 18
 ORDINARY_SHARE = 0.6  # of the rush's rate, in the busiest of the other hours
+HEAVY_HOUR_SHARE = (HEAVY_SHARE + 2 * ORDINARY_SHARE * BY_HOUR[HEAVY_HOUR] / max(BY_HOUR)) / 3
 MEAN_SHARE = 0.36  # a day's mean rate over its rush's, about
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from autograder.capstone.commission import HEAVY_SHARE, Commission
-from autograder.capstone.traffic import MEAN_SHARE, worst_day
+from autograder.capstone.traffic import HEAVY_HOUR_SHARE, MEAN_SHARE, worst_day
 from autograder.checking.task import Finding
 
 NEAR = 0.06  # chance in a sampled log moves a rate by up to about this much
-NO_SPARE = Finding("no spare", "You allowed no spare, but the promise holds when a node is down.")
+NO_SPARE = Finding("no spare", "You allowed no spare, though your brief says that nodes fail.")
 MANY_SPARES = Finding("padded", "Your brief needs only one spare. What are the others for?")
 UNEXPLAINED = Finding(
     "sized for too little",
@@ -27,6 +27,13 @@ def slips_in(result: Mapping[str, Any], commission: Commission) -> Iterator[Find
         yield from _rate_slips(rate_rps / worst_day(commission).rate_rps, commission)
     if isinstance(spares, int | float) and spares != 1:
         yield NO_SPARE if spares < 1 else MANY_SPARES
+
+
+def sized_for_enough(result: Mapping[str, Any], commission: Commission) -> bool:
+    """Whether the stated rate and spares are both right."""
+    rate_rps, right_rps = result.get("sized_for_rps"), worst_day(commission).rate_rps
+    is_near = isinstance(rate_rps, int | float) and abs(rate_rps / right_rps - 1) <= NEAR
+    return is_near and result.get("spares") == 1
 
 
 def _rate_slips(share: float, commission: Commission) -> Iterator[Finding]:
@@ -46,6 +53,7 @@ def _slips(c: Commission) -> list[tuple[float, str]]:
     return [
         (1 / c.sampled_one_in, "forget that the log holds only a sample of the requests"),
         (MEAN_SHARE / HEAVY_SHARE, "start from the mean rate, and not the hardest five minutes"),
+        (HEAVY_HOUR_SHARE / HEAVY_SHARE, "average the hardest stretch over its whole hour"),
         (1 / HEAVY_SHARE, "start from the five minutes with the most requests, not the most work"),
         (1 / (c.growth * bad_day), "size for today, with no growth and no bad day"),
         (1 / c.growth, "leave out growth"),
