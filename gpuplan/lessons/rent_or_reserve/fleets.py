@@ -56,7 +56,7 @@ def cheapest_bill(nodes: Ints) -> Bill:
 def one_day(needed: Ints, reserved: int = 36) -> Plot:
     day = needed[TUESDAY]
     figure, axes = new_axes(
-        "You pay for a reserved node all day, and a rented one while you hold it",
+        "A reserved node costs money all day, and a rented one only when held",
         "Hour of the day",
         "Nodes",
     )
