@@ -16,7 +16,7 @@ from gpuplan.errors import InputError
 from tools.book.contents import Chapter
 from tools.course.furniture import SHEETS
 
-PNG_PREFIX = "data:image/png;base64,"
+EMBEDDED = re.compile(r"data:image/(png|svg)(?:\+xml)?;base64,(.*)")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 OPTION = re.compile(r"(--[\w-]+)")
 PROSE_CHARACTERS = 80
@@ -71,8 +71,8 @@ def _take_images(page: BeautifulSoup, origin: Path) -> dict[str, bytes]:
     files = {}
     for image in page.select("img"):
         source = str(image["src"])
-        if source.startswith(PNG_PREFIX):
-            content, suffix = b64decode(source.removeprefix(PNG_PREFIX)), ".png"
+        if embedded := EMBEDDED.fullmatch(source):
+            content, suffix = b64decode(embedded[2]), f".{embedded[1]}"
         else:
             path = origin.parent / unquote(source)
             content, suffix = path.read_bytes(), path.suffix
