@@ -171,7 +171,7 @@ SESSION_PREFILL = Task(
             "read the last prompt only",
             _session(no_cache=lambda system, added, turns: system + turns * added),
             "With no cache, that is the last prompt alone. Every turn reads its whole prompt, so "
-            "add them all up. A running total needs `+=`, and is set to 0 before the loop.",
+            "add them all up. Keep a running total.",
         ),
         Mistake(
             "prompts that do not grow",
