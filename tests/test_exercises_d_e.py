@@ -104,4 +104,4 @@ def test_the_lesson_quotes_mooncakes_hit_rate(shared):
     expected = pd.read_csv(shared / "data/expected.csv", index_col=[0, 1]).iloc[:, 0]
     rate = expected["traces/mooncake_conversation_trace.jsonl.gz", "ideal_prefix_hit_tokens"]
     text = (SOLUTIONS / "11_efficiency_levers.py").read_text(encoding="utf-8").replace("\n#", "")
-    assert f"chat log has an ideal hit rate of {rate:.0%}" in text
+    assert f"Mooncake project, has an ideal hit rate of {rate:.0%}" in text

@@ -56,7 +56,7 @@ def test_flaws_may_be_found_by_other_marks_than_the_solution_uses():
         moments_s = np.linspace(2, arrival_s[-1] - 1, 50)[:, None]
         in_flight = (arrival_s <= moments_s) & (arrival_s + e2e_ms / 1000 > moments_s)
         gaps_s = np.diff(arrival_s)
-        less_work = prompt_tokens.sum() < 0.89 * your_prompt_tokens.sum()
+        less_work = prompt_tokens.mean() < 0.89 * your_prompt_tokens.mean()
         return {
             "closed_loop": np.ptp(in_flight.sum(axis=1)) == 0,
             "evenly_paced": np.abs(gaps_s / gaps_s.mean() - 1).max() <= 0.01,
