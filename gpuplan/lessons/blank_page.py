@@ -1,5 +1,6 @@
 """Figures for lesson 18."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from math import ceil
 
@@ -59,9 +60,11 @@ def sliders(alpha: float, floor: float) -> Sliders:
 def bills_usd(alpha: float, floor: float) -> dict[str, float]:
     """The monthly bill on each layout that can meet the SLO."""
     prompts, bills = Pareto(alpha, floor, CONTEXT_LIMIT_TOKENS), {}
-    for name, (gpu, tp) in LAYOUTS.items():
-        serving = Serving(_node(gpu, tp), prompts, OUTPUTS)
-        if capacity_rps := simulated_capacity(serving).capacity_rps:
+    servings = [Serving(_node(gpu, tp), prompts, OUTPUTS) for gpu, tp in LAYOUTS.values()]
+    with ThreadPoolExecutor() as pool:  # the simulator releases the GIL
+        searches = list(pool.map(simulated_capacity, servings))
+    for (name, (gpu, tp)), search in zip(LAYOUTS.items(), searches, strict=True):
+        if capacity_rps := search.capacity_rps:
             usd_per_hour = load_gpu(gpu).usd_per_gpu_hour or 0
             bills[name] = ceil(RATE_RPS / capacity_rps) * tp * usd_per_hour * HOURS_PER_MONTH
     return bills
