@@ -503,9 +503,9 @@ surprises
 # %% [markdown]
 # If the forecast is right, 14 nodes are enough, even when the chance clumps are tighter than
 # usual. They can take somewhat more than 14 requests/s each, because of pooling and because that
-# capacity was rounded down. The other seven nodes pay for being wrong. One large error takes 14
-# nodes to the edge or over it, and with two errors at once, only the largest of these fleets
-# holds.
+# capacity was rounded down. Two of the other seven come from rounding up, but all seven are there
+# for being wrong. One large error takes 14 nodes to the edge or over it, and with two errors at
+# once, only the largest of these fleets holds.
 #
 # Notice too how suddenly a fleet fails. Once it cannot keep up, its queue grows and nearly every
 # request is late.

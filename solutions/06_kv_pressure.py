@@ -88,8 +88,8 @@ check("kv_pressure.bytes_per_token")
 
 # %% [markdown]
 # The H100 GPU that we measured for this course runs a model of that shape. Its cache holds 409,600
-# tokens, which take 54 GB of the GPU's 80. The model's own numbers, its **weights**, take most of
-# the rest. (Lesson 14 goes on from here to the weights, and to how fast memory can be read.)
+# tokens, which take 54 GB of the GPU's memory. The model's own numbers, its **weights**, take 16 GB
+# more. (Lesson 14 goes on from here to the weights, and to how fast memory can be read.)
 #
 # A node hands out its cache in **blocks** of a fixed number of tokens, which is why the bar in the
 # picture grows in jumps. Here, no two requests share a block.

@@ -293,8 +293,10 @@ assert abs(week_of_change(launch_peaks_rps) - 24) <= 2
 # call this share the target **utilization**.
 #
 # Together those 20 nodes should carry no more than 196 requests/s. Above that limit we say that the
-# fleet is **short**. The limit is 1.5 times today's peak, which is more than the headroom of 1.3,
-# mostly because the plan rounded up to whole nodes at each step. The library works out the dates.
+# fleet is **short**: as in lesson 07, it has fewer working nodes than the load needs at the target,
+# though it may still answer on time. The limit is 1.5 times today's peak, which is more than the
+# headroom of 1.3, mostly because the plan rounded up to whole nodes at each stage. The library
+# works out the dates.
 
 
 # %%

@@ -102,8 +102,8 @@ check("sensitivity.vary")
 #
 # ### Inputs that act through capacity
 #
-# The plan's four steps never mention how long the prompts are. Nor do they mention the **SLO**, the
-# service's promise about speed. Ours says that for 97% of requests, the time to the first token
+# The plan's four stages never mention how long the prompts are. Nor do they mention the **SLO**,
+# the service's promise about speed. Ours says that for 97% of requests, the time to the first token
 # (**TTFT**) is at most 1,000 ms, and the mean gap between later tokens (**ITL**) is at most 50 ms.
 
 # %%
@@ -138,7 +138,7 @@ reveal(
 # </details>
 #
 # So you cannot work out one end of a swing from the other, and must plan afresh at both. Rounding
-# is a second reason. Each step of the plan rounds up to whole nodes, so a peak of 140 still needs
+# is a second reason. Each stage of the plan rounds up to whole nodes, so a peak of 140 still needs
 # 21 nodes, while one of 141 needs 23. Two swings that differ by a node or two may differ only
 # through rounding.
 #

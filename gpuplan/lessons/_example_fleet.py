@@ -27,7 +27,9 @@ OUTPUTS = LESSON_OUTPUTS.capped(NODE.longest_measured_tokens["output"])
 FITTED = "The node is fitted to a published load test, not measured."
 SLIDER_CAPTION = (
     f"The mean prompt moves with α and the floor; prompts stop at a context limit of "
-    f"{CONTEXT_LIMIT_TOKENS:,} tokens. Capacity is the example's {CAPACITY_RPS} requests/s, "
+    f"{CONTEXT_LIMIT_TOKENS:,} tokens, which takes the example's mean of "
+    f"{LESSON_PROMPTS.mean:,.0f} down to {PLANNING_PROMPTS.capped(CONTEXT_LIMIT_TOKENS).mean:.0f}. "
+    f"Capacity is the example's {CAPACITY_RPS} requests/s, "
     "scaled by the change that the simulator finds for these prompts."
 )
 

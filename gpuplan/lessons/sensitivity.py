@@ -90,9 +90,9 @@ def planned_again(plan: Plan) -> Plot:
     return Plot(
         figure,
         "formula",
-        "Each line follows one peak through the four steps of the plan. Every other input is the "
+        "Each line follows one peak through the four stages of the plan. Every other input is the "
         "same in all three.",
-        f"Three lines that rise through the plan's four steps, and end at {fewest}, {plan.nodes} "
+        f"Three lines that rise through the plan's four stages, and end at {fewest}, {plan.nodes} "
         f"and {most} nodes.",
     )
 
@@ -103,7 +103,7 @@ def two_routes(plan: Plan) -> Plot:
     box(axes, (0, 58), (28, 38), "Prompt and output\nlengths, and the\nSLO's limits", colours.GREEN)
     box(axes, (0, 4), (28, 38), "Peak, utilization,\nspares, growth\nand lead time", colours.DEMAND)
     box(axes, (46, 58), (27, 38), f"One node's\ncapacity:\n{plan.capacity_rps:g} requests/s")
-    box(axes, (46, 4), (27, 38), "The plan's\nfour steps")
+    box(axes, (46, 4), (27, 38), "The plan's\nfour stages")
     box(axes, (82, 4), (18, 38), f"{plan.nodes} nodes", solid=True)
     arrow(axes, (28, 77), (46, 77), "simulator")
     arrow(axes, (28, 23), (46, 23))
@@ -114,7 +114,7 @@ def two_routes(plan: Plan) -> Plot:
         "formula and simulated",
         "The two routes by which an input can change the fleet.",
         "Diagram. Lengths and the SLO's limits go through the simulator to a node's capacity. That "
-        "joins the peak, utilization, spares, growth and lead time in the plan's four steps.",
+        "joins the peak, utilization, spares, growth and lead time in the plan's four stages.",
     )
 
 
