@@ -4,6 +4,8 @@ COURSE := $(BIN)/python -m tools.course
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock
 MDBOOK_VERSION := 0.5.2
 MDBOOK := build/mdbook-$(MDBOOK_VERSION)/bin/mdbook
+WEB := tools/book/web
+ESBUILD := $(WEB)/node_modules/.bin/esbuild
 PROXY := build/proxy/node_modules/.bin/configurable-http-proxy
 
 .PHONY: lab setup check lint test lessons curriculum tables book browser-check hub-check lowest demo-class bench lock
@@ -33,7 +35,8 @@ curriculum: setup
 tables: setup
 	$(COURSE) tables $(if $(ALPHA),--alpha $(ALPHA)) $(if $(FLOOR),--floor $(FLOOR)) $(if $(SEED),--seed $(SEED))
 
-book: setup $(MDBOOK)
+book: setup $(MDBOOK) $(ESBUILD)
+	$(ESBUILD) $(WEB)/book.js --bundle --minify --log-level=warning --outdir=build/web
 	$(BIN)/python -m tools.book $(ONLY)
 	MDBOOK_LOG=warn $(MDBOOK) build
 	@echo "Open build/book/index.html in a browser."
@@ -71,6 +74,11 @@ $(BIN)/uv:
 build/mdbook-%/bin/mdbook:
 	@command -v micromamba >/dev/null || { echo "The book needs micromamba, to fetch mdBook $*. Or use your own: make book MDBOOK=/path/to/mdbook"; exit 1; }
 	micromamba create --yes --quiet --prefix "$(CURDIR)/build/mdbook-$*" --override-channels --channel conda-forge mdbook=$*
+
+$(ESBUILD): $(WEB)/package-lock.json
+	@command -v npm >/dev/null || { echo "The book needs Node.js 20 and npm, to fetch its editor and its Python."; exit 1; }
+	npm ci --silent --prefix $(WEB)
+	touch $@
 
 $(PROXY):
 	@command -v npm >/dev/null || { echo "JupyterHub's proxy needs Node.js 20 and npm."; exit 1; }

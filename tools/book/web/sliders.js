@@ -1,5 +1,5 @@
 // Shows the frame that the library computed for each setting of α and the floor.
-"use strict";
+import "./sliders.css";
 
 for (const sliders of document.querySelectorAll(".sliders")) {
   const part = (selector) => sliders.querySelector(selector);
