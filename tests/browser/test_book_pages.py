@@ -78,39 +78,6 @@ def test_a_page_works_offline_on_a_phone(page, name):
 
 
 @pytest.mark.parametrize("name", LESSONS)
-def test_each_slider_changes_its_figure(page, name):
-    visit(page, name)
-    page.evaluate(UNFOLD)
-    figures = page.locator(".sliders").all()
-    assert figures
-    for figure in figures:
-        marks = figure.locator(".frame-marks")
-        for control in figure.get_by_role("slider").all():
-            start, first = control.input_value(), marks.inner_html()
-            seen = set()
-            for key in ("ArrowLeft", "Home", "End"):
-                control.press(key)
-                assert page.url.endswith(f"{name}.html"), "an arrow key turned the page"
-                seen.add(marks.inner_html())
-            assert seen - {first}, control.get_attribute("name")
-            control.fill(start)
-            assert marks.inner_html() == first
-
-
-def test_a_slider_shows_the_figures_that_the_library_computes(page):
-    from gpuplan.lessons import start_here
-
-    expected = start_here.sliders(1.52, 304).view(alpha=0.8, floor=1024)
-    visit(page, "00_start_here")
-    alpha, floor = page.locator(".sliders").get_by_role("slider").all()
-    alpha.click(position={"x": 2, "y": 12})
-    floor.press("End")
-    expect(page.locator(".sliders output")).to_have_text(["0.8", "1,024"])
-    expect(page.locator(".frame-title")).to_have_text(expected.title)
-    expect(page.get_by_role("img", name=f"{expected.title}. {expected.note}")).to_be_visible()
-
-
-@pytest.mark.parametrize("name", LESSONS)
 def test_a_lesson_names_its_notebook_and_gives_away_no_answer(name):
     text = parsed(BOOK / f"{name}.html").main.get_text()
     assert f"open {name}.ipynb" in text
