@@ -1,4 +1,4 @@
-"""The memory that one student takes on the JupyterHub of docs/jupyterhub.md, after each lesson.
+"""One student's memory after each lesson, on the hub of docs/reference/jupyterhub.md.
 
 A second student has a notebook open, so that the libraries are shared as they would be in a class.
 "Own" is memory that no other process shares, which is what one more student adds. "Peak" is the

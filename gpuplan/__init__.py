@@ -1,6 +1,7 @@
 """Capacity planning for LLM serving: from a request log to a GPU count and an order date.
 
-docs/library.md explains these names. Each is imported on first use, so that `--help` is instant.
+docs/reference/library.md explains these names. Each is imported on first use, so that
+`--help` is instant.
 """
 
 from importlib import import_module

@@ -123,9 +123,10 @@ def test_links_lead_to_chapters_and_images_come_along(write, lesson):
 
 
 def test_every_page_of_docs_is_in_the_summary(write):
-    pages = {"docs/new/one.md": "# A [new] page", "docs/plans.md": "# P", "docs/logs.md": "# L"}
+    pages = {"docs/new/one.md": "# A [new] page", "docs/reference/plans.md": "# P"}
+    pages["docs/reference/logs.md"] = "# L"
     summary = (write(pages) / "SUMMARY.md").read_text()
-    assert "# Plan your own fleet\n- [L](logs.md)\n- [P](plans.md)\n" in summary
+    assert "\n- [L](reference-logs.md)\n- [P](reference-plans.md)\n" in summary
     assert summary.endswith("# More\n- [A &#91;new&#93; page](new-one.md)\n")
 
 

@@ -1,4 +1,4 @@
-"""A real JupyterHub on loopback, set up as docs/jupyterhub.md says, and its users' side of it."""
+"""The JupyterHub of docs/reference/jupyterhub.md, on loopback, and its users' side of it."""
 
 import json
 import os
@@ -66,7 +66,7 @@ class Hub:
 def running_hub(folder: Path) -> Iterator[Hub]:
     """All of its files are in `folder`."""
     ports, password = _free_ports(3), uuid.uuid4().hex
-    guide = (ROOT / "docs/jupyterhub.md").read_text(encoding="utf-8")
+    guide = (ROOT / "docs/reference/jupyterhub.md").read_text(encoding="utf-8")
     for name, text in re.findall(r"```py\n# (\S+)\n(.*?)```", guide, re.DOTALL):
         text = text.replace("/opt/course/bin", str(BIN)).replace("/srv", str(folder))
         ours = ON_LOOPBACK[name].format(ports=ports, password=password, folder=folder)

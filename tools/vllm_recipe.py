@@ -26,7 +26,7 @@ from gpuplan.capacity.setups import capacity_from_load_test
 from gpuplan.readers.load_tests import read_load_tests
 from gpuplan.slo import SLO
 
-MANUAL = Path(__file__).parents[1] / "docs/load-tests.md"
+MANUAL = Path(__file__).parents[1] / "docs/reference/load-tests.md"
 MODEL = "openai-community/gpt2"
 SLOTS, FIRST_TOKEN_S, GAP_S = 8, 0.1, 0.02  # at 21 tokens a reply, 16 requests a second
 OWN_STOP_TOKENS = 5  # where a reply ends unless it is told to ignore its end token

@@ -1,4 +1,4 @@
-"""What a graded task consists of. docs/writing-lessons.md explains how to write one."""
+"""What a graded task consists of. docs/reference/writing-lessons.md explains how to write one."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -25,13 +25,13 @@ from gpuplan.errors import InputError
 if TYPE_CHECKING:
     from autograder.grading.sheets import Sheet
 
-GUIDE = 'See "Windows and macOS" in docs/instructors.md for the steps with WSL or a container'
+GUIDE = 'See "Windows and macOS" in docs/reference/grading.md for the steps with WSL or a container'
 UPLOAD_FILE = "lms-upload.csv"
 
 
 @dataclass(frozen=True)
 class Options:
-    """docs/grading.md describes each of these."""
+    """`autograder grade --help` describes each of these."""
 
     limits: Limits = field(default_factory=Limits)
     workers: int = 0

@@ -1,7 +1,7 @@
 """The estimate's constants. `python -m tools.estimate` writes this file.
 
-They are fitted to other people's measurements, which docs/nodes.md credits. They trade off against
-each other, so no one of them is a measurement of a GPU.
+They are fitted to other people's measurements, which docs/reference/accuracy.md credits.
+They trade off against each other, so no one of them is a measurement of a GPU.
 """
 
 SHARED = {

@@ -15,7 +15,7 @@ Tflops = Annotated[float, Field(ge=10, le=200_000, strict=True)]
 
 
 class Gpu(Section):
-    """docs/nodes.md explains each field. FLOPS are dense: half the figure "with sparsity"."""
+    """See docs/reference/node-files.md. FLOPS are dense: half the figure "with sparsity"."""
 
     format: Literal[1] = 1
     name: str

@@ -29,7 +29,7 @@ class Peaks:
 
 @dataclass(frozen=True)
 class Tuning:
-    """The constants that are fitted to measurements. docs/nodes.md gives the method."""
+    """The constants that are fitted to measurements. docs/reference/accuracy.md has the method."""
 
     # The shares of the peak rates that real kernels reach
     bandwidth_share: float

@@ -98,7 +98,7 @@ class MeasuredOn(Section):
 
 
 class Node(Section):
-    """One serving replica. docs/simulator.md explains each field."""
+    """One serving replica. docs/reference/node-files.md explains each field."""
 
     format: Literal[1] = 1
     name: str

@@ -42,6 +42,7 @@ def leads_somewhere(href):
 
 def test_the_book_has_every_lesson_and_guide():
     guides = [path.stem for path in (ROOT / "docs").glob("*.md")]
+    guides += [f"reference-{path.stem}" for path in (ROOT / "docs/reference").glob("*.md")]
     wanted = {"index", "regenerated-tables", *lesson_stems(), *guides}
     assert wanted - set(PAGES) == set(), "run `make book`"
 

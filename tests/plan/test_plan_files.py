@@ -133,7 +133,7 @@ def test_a_load_test_is_the_baseline(tmp_path):
 
 
 def test_the_manual_lists_every_key():
-    manual = (Path(__file__).parents[2] / "docs/plan-files.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/plan-files.md").read_text("utf-8")
     for name, field in PlanFile.model_fields.items():
         keys = type(field.default).model_fields if isinstance(field.default, Section) else [name]
         assert [key for key in keys if f"`{key}`" not in manual] == []

@@ -34,7 +34,7 @@ def test_a_copy_that_does_not_say_what_it_runs_is_known_by_its_step_times(tmp_pa
 
 
 def test_the_example_in_the_manual_loads(tmp_path, pytestconfig):
-    manual = (pytestconfig.rootpath / "docs/simulator.md").read_text(encoding="utf-8")
+    manual = (pytestconfig.rootpath / "docs/reference/node-files.md").read_text(encoding="utf-8")
     (path := tmp_path / "mine.toml").write_text(manual.split("```toml")[1].split("```")[0])
     assert load_node(path).step_ms(decode_requests=1) == 12
 

@@ -26,15 +26,15 @@ PLOT = Path(__file__).parents[2] / "docs/images/estimate.png"
 LEAST_SERVED_RUNS = 50
 HEADER = '''"""The estimate's constants. `python -m tools.estimate` writes this file.
 
-They are fitted to other people's measurements, which docs/nodes.md credits. They trade off against
-each other, so no one of them is a measurement of a GPU.
+They are fitted to other people's measurements, which docs/reference/accuracy.md credits.
+They trade off against each other, so no one of them is a measurement of a GPU.
 """
 '''
 
 
 def main() -> None:
     if not FOLDER.is_dir():
-        sys.exit(f"{FOLDER} is missing. docs/nodes.md names the measurements that it holds.")
+        sys.exit(f"{FOLDER} is missing. docs/reference/accuracy.md names its measurements.")
     problem = Problem(read_points("closed_loop"))
     constants = problem.fit_through_simulator()
     errors = score_served(problem)

@@ -31,7 +31,7 @@ TIE = 0.05  # two measurements this close are not counted as ranked
 
 def main() -> None:
     if not FOLDER.is_dir():
-        sys.exit(f"{FOLDER} is missing. docs/split.md names the measurements that it holds.")
+        sys.exit(f"{FOLDER} is missing. docs/reference/accuracy.md names its measurements.")
     table = pd.read_csv(FOLDER / "split.csv")
     table["left_out"] = [why_left_out(row) for row in table.itertuples()]
     print(table.query("left_out != ''").groupby("left_out").size().to_string(), end="\n\n")

@@ -1,4 +1,7 @@
-"""Read load tests: files and folders in, one `LoadRun` for each run out. See docs/load-tests.md."""
+"""Read load tests: files and folders in, one `LoadRun` for each run out.
+
+docs/reference/load-tests.md lists the formats.
+"""
 
 import json
 import re

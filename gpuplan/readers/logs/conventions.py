@@ -33,7 +33,7 @@ CACHE_APART = (
     "cache_read_input_tokens|cache_read_input_token_count",
     "cache_creation_input_tokens|cache_write_input_tokens|cache_write_input_token_count",
 )
-# In order of preference. docs/logs.md gives the source for each.
+# In order of preference. docs/reference/logs.md gives the source for each.
 CONVENTIONS = {
     "Langfuse": Convention(("input", "*input*"), ("output", "*output*"), "total", "usage_details"),
     "OpenTelemetry": Convention(("input_tokens",), ("output_tokens",), under="gen_ai.usage"),

@@ -138,4 +138,6 @@ def _suggestion(place: str) -> str:
     typed = place.lower()
     moved = [key for key in known if key.split(".")[-1] == typed.split(".")[-1]]
     close = [key for key in known if key == typed] or moved or get_close_matches(typed, known, 1)
-    return f" Did you mean {close[0]}?" if close else " docs/plan-files.md lists the keys."
+    if close:
+        return f" Did you mean {close[0]}?"
+    return " docs/reference/plan-files.md lists the keys."

@@ -1,4 +1,4 @@
-"""The keys of a plan file. docs/plan-files.md explains each.
+"""The keys of a plan file. docs/reference/plan-files.md explains each.
 
 A key that sets one of `PlanInputs`, or is also a command's option, is declared there and only
 gathered here.
