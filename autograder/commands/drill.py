@@ -13,7 +13,8 @@ def drill(
     questions: Annotated[int, typer.Option(min=1, help="How many to ask.")] = 10,
     seconds: Annotated[int, typer.Option(min=1, help="The time allowed for each.")] = 60,
     seed: Annotated[
-        int | None, typer.Option(min=0, help="Repeats a drill. Default: fresh numbers.")
+        int | None,
+        typer.Option(min=0, help="The same seed asks the same questions. Default: fresh ones."),
     ] = None,
 ) -> None:
     """Practise for an interview: estimate in your head, against the clock."""

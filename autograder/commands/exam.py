@@ -14,18 +14,21 @@ QUESTIONS = 10
 def exam(
     out: Annotated[Path, Option(help="Your course folder. Its secret decides the numbers.")],
     lessons: Annotated[
-        list[str] | None, Argument(help="Lesson numbers, such as 05 14. Default: part one.")
+        list[str] | None, Argument(help="Lesson numbers, such as 05 14. Default: 00 to 13.")
     ] = None,
     students: Annotated[
         Path | None,
-        Option(help="Your LMS's CSV, or a .txt list. Default: everyone graded in --out."),
+        Option(
+            help="Your LMS's CSV, any CSV with an ID column, or a .txt file with a student on each "
+            "line. Default: everyone graded in --out."
+        ),
     ] = None,
     questions: Annotated[
         int | None,
         Option(min=1, help=f"How many to ask. Default: {QUESTIONS}, if there are enough."),
     ] = None,
     name: Annotated[
-        str, Option(help="Heads the papers. Another name gives other numbers.")
+        str, Option(help="The papers' heading. Another name gives other numbers, as for a resit.")
     ] = "Exam",
     secret: Annotated[
         Path | None, Option(help="A file with the class secret. Default: one made in --out.")

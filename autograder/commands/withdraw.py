@@ -12,7 +12,10 @@ def withdraw(
         str, Argument(help="Its name, or its number in the list. Default: show the list.")
     ] = "",
     unconfined: Annotated[
-        bool, Option("--unconfined", help="As for grade: earlier work may have to be run again.")
+        bool,
+        Option(
+            "--unconfined", help="As for grade. Withdrawing may have to run earlier work again."
+        ),
     ] = False,
 ) -> None:
     """Mark the class as if a download had never been graded. Grade it again to bring it back."""

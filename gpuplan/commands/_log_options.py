@@ -10,13 +10,13 @@ HELP = {
     "time_unit": "The unit of arrival times that are plain numbers.",
     "date_order": "Whether 03/04/2025 has the day or the month first.",
     "time_zone": "The service's time zone, such as Europe/Berlin. Times with no offset are in it.",
-    "total_column": "The log's column of total tokens, which the parts must add up to, or none.",
-    "only": "Keep the rows or series with KEY=VALUE, as in model=llama-70b. Repeatable.",
+    "total_column": "The log's column of total tokens, which checks the others. `none` ignores it.",
+    "only": "Keep the rows with KEY=VALUE, as in model=llama-70b. * matches any text. Repeatable.",
     "prometheus": "A Prometheus server's URL, to read in place of a log. Token: $PROMETHEUS_TOKEN.",
-    "prometheus_days": "How many days to read from Prometheus. Default: 7.",
-    "requests_column": "Where a row is many requests, the column that counts them, or none.",
-    "bucket_values": "Whether such a column or series is a rate, a count or a running total.",
-    "bucket_burst_factor": "Assume that the peak is this many times the busiest bucket's rate.",
+    "prometheus_days": "How many days to read from Prometheus, up to 92. Default: 7.",
+    "requests_column": "If a row stands for many requests, the column that counts them, or `none`.",
+    "bucket_values": "Whether the counts of requests are rates, counts or a running total.",
+    "bucket_burst_factor": "Assume a five-minute peak of this many times the busiest row's rate.",
 }
 
 

@@ -4,13 +4,13 @@ from gpuplan.commands._option_groups import Command, with_option_group
 from gpuplan.readers.node_options import LayoutOptions, NodeOptions
 
 HELP = {
-    "model": "A Hugging Face id from the catalogue, or the path of a config.json.",
+    "model": "A model from the catalogue, such as Qwen3-32B, a config.json, or its folder.",
     "gpu": "A100, L4, L40S, H100, H200, B200, B300, MI300X, or a GPU's TOML file.",
-    "tp": "Tensor parallelism: the GPUs in one node.",
+    "tp": "Tensor parallelism: how many GPUs share one copy of the model, within one server.",
     "ep": "Expert parallelism: the groups that those GPUs form, each with its own experts.",
-    "precision": "The weights' precision.",
-    "kv_precision": "The KV cache's precision.",
-    "engine": "The serving engine, with its own defaults. vllm unless given.",
+    "precision": "The weights' format. fp4 is NVFP4. For fp16, use bf16.",
+    "kv_precision": "The KV cache's format. Default: the checkpoint's, which is usually bf16.",
+    "engine": "The serving engine, whose default settings are used. Default: vllm.",
 }
 
 

@@ -16,9 +16,17 @@ PlanPath = Annotated[
     Path | None, Argument(help="A TOML plan file. With no input: the lesson's example.")
 ]
 Logs = Annotated[list[Path] | None, Option(help="A request log or a folder of them. Repeatable.")]
-TtftMs = Annotated[float | None, Option(help="The SLO's limit on TTFT.")]
-ItlMs = Annotated[float | None, Option(help="The SLO's limit on ITL.")]
-Today = Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="Today's date.")]
+TtftMs = Annotated[
+    float | None,
+    Option(help="Limit on the time to the first token. Default: the plan file's, or 1000."),
+]
+ItlMs = Annotated[
+    float | None,
+    Option(help="Limit on the mean gap between tokens. Default: the plan file's, or 50."),
+]
+Today = Annotated[
+    datetime | None, Option(formats=["%Y-%m-%d"], help="Act as if today were this date.")
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", help="Any key of a plan file, as in log.scale=10. Repeatable."),

@@ -5,8 +5,8 @@ from gpuplan.readers.split_options import SplitOptions
 
 HELP = {
     "prefill_nodes": "This many of the nodes only prefill, and the others only decode.",
-    "link_gbit_per_s": "How fast each GPU sends a cache to the decode pool. 400 unless given.",
-    "kv_token_kib": "The size of one token's cache. The node's model gives it, unless you do.",
+    "link_gbit_per_s": "How fast each GPU sends a cache to the decode pool. Default: 400, assumed.",
+    "kv_token_kib": "The size of one token's cache. Default: the model's, or else 128, assumed.",
 }
 
 

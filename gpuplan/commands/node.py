@@ -32,15 +32,18 @@ def node(
     ] = None,
     test_lengths: Annotated[
         tuple[float, float] | None,
-        Option(metavar="PROMPT OUTPUT", help="The load test's mean tokens, if it gives none."),
+        Option(
+            metavar="PROMPT OUTPUT",
+            help="The load test's mean lengths in tokens, if its files give none.",
+        ),
     ] = None,
     out: Annotated[Path | None, Option(help="Write the node's TOML file, for --node.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Estimate a node from specifications, and show the arithmetic.
 
-    Unless told otherwise, it takes the checkpoint's own precision, and the fewest GPUs that leave
-    useful room for the KV cache.
+    Unless told otherwise, it takes the checkpoint's own precision, and the fewest GPUs whose KV
+    cache holds 32 requests of 2,048 tokens.
     """
     from gpuplan.hardware import estimate_node
     from gpuplan.readers.nodes import node_toml

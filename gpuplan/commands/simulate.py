@@ -31,34 +31,62 @@ def simulate(
     node: Annotated[
         str, Option(help="lesson, h100-8b-bf16, h100-8b-fp8, blis-h20, or a node's TOML file.")
     ],
-    out: Annotated[Path | None, Option(help="Write a CSV with a row for each request.")] = None,
-    nodes: Annotated[int, Option(help="Nodes in the fleet.")] = 1,
-    token_budget: Annotated[int | None, Option(help="The most tokens in one step.")] = None,
-    kv_blocks: Annotated[int | None, Option(help="KV blocks on each node.")] = None,
-    chunked_prefill: Annotated[bool | None, Option(help="Split prompts across steps.")] = None,
-    hit_rate: Annotated[float, Option(help="Assume this share of each prompt is cached.")] = 0,
+    out: Annotated[
+        Path | None, Option(help="Write a .csv or .csv.gz file with a row for each request.")
+    ] = None,
+    nodes: Annotated[int, Option(help="Nodes in the fleet, up to 10,000.")] = 1,
+    token_budget: Annotated[
+        int | None, Option(help="The most tokens in one step. Default: the node's.")
+    ] = None,
+    kv_blocks: Annotated[
+        int | None, Option(help="Blocks of KV cache on each node. Default: the node's.")
+    ] = None,
+    chunked_prefill: Annotated[
+        bool | None, Option(help="Split long prompts across steps. Default: as the node does.")
+    ] = None,
+    hit_rate: Annotated[
+        float,
+        Option(
+            help="Assume that this share of each prompt needs no prefill. It still takes memory."
+        ),
+    ] = 0,
     prefix_cache: Annotated[
-        bool, Option("--prefix-cache", help="Simulate each node's cache, from the log's hash_ids.")
+        bool,
+        Option("--prefix-cache", help="Simulate each node's prefix cache from the log's hash_ids."),
     ] = False,
     turns: Annotated[
-        float | None, Option(help="In place of hash_ids: the turns in a session.")
+        float | None,
+        Option(help="Simulate the cache for sessions of this many turns, with no hash_ids."),
     ] = None,
     turn_gap_s: Annotated[
-        float | None, Option(help="The least time between a session's turns; 60 if not given.")
+        float | None, Option(help="The least time between a session's turns. Default: 60.")
     ] = None,
     system_prompt_tokens: Annotated[
-        int | None, Option(help="In place of hash_ids: tokens that open every prompt.")
+        int | None,
+        Option(help="Simulate the cache for a system prompt this long, with no hash_ids."),
     ] = None,
-    routing: Literal["least-loaded", "round-robin", "cache-aware"] = "least-loaded",
+    routing: Annotated[
+        Literal["least-loaded", "round-robin", "cache-aware"],
+        Option(
+            help="Send each request to the node with the fewest unfinished requests, to each node "
+            "in turn, or to a node that has its prompt cached."
+        ),
+    ] = "least-loaded",
     speed: Annotated[float, Option(help="Replay the arrivals this many times as fast.")] = 1,
     clients: Annotated[
-        int | None, Option(help="Close the loop: ignore the times, keep this many in flight.")
+        int | None,
+        Option(help="Ignore the log's times, and always keep this many requests in flight."),
     ] = None,
     fail_at_s: Annotated[
-        float | None, Option(help="One node fails this long after the first arrival.")
+        float | None,
+        Option(
+            help="One node fails this long after the first arrival. Its requests are prefilled "
+            "again on other nodes, and carry on."
+        ),
     ] = None,
     details: Annotated[
-        bool, Option("--details", help="Add ITL, preemptions, node, retried, rejected to the CSV.")
+        bool,
+        Option("--details", help="Add each request's ITL, node, preemptions and more to --out."),
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     split_options: SplitOptions,
