@@ -36,6 +36,7 @@ FAULTS = (
     "planned_once",
     "double_count",
 )
+LONG_TAIL, SHORT_TAIL = (1.6, 2.2), (0.65, 0.75)  # ranges of a log's mean prompt over its median
 FIRST_FAULT = "median_lengths"
 LEVER_SETS: tuple[tuple[str, ...], ...] = ((), ("FP8",), ("caching",), ("FP8", "caching"))
 
@@ -181,7 +182,8 @@ def _sound_page(rng: Generator) -> Page:
     deployed = one_of(LEVER_SETS)
     growth_per_month, lead_time_weeks = one_of([0, whole(6, 12), whole(6, 12)]) / 100, whole(10, 20)
     median_tokens, target = 10 * whole(30, 120), whole(95, 98) / 100
-    mean_tokens = round(median_tokens * rng.uniform(1.6, 2.2))
+    # Where most prompts are cut to one length and the rest are short, the mean is the lower.
+    mean_tokens = round(median_tokens * rng.uniform(*one_of([LONG_TAIL] * 3 + [SHORT_TAIL])))
     best_rps, passes = whole(10, 22), whole(2, 3)
     passing = (1.0, 0.995, round(target + one_of([0, whole(2, 9)]) / 1000, 3))[-passes:]
     failing = (round(target - whole(5, 60) / 1000, 3), whole(65, 80) / 100, 0.4)[: 5 - passes]
@@ -221,7 +223,8 @@ def _ways_to_spoil(page: Page, fault: str | None, rng: Generator) -> list[dict[s
             return [{"capacity_rps": page.tested_rps[place]} for place in (-1, passes)]
         case "median_lengths":
             tokens = round(page.prompt_median_tokens * rng.uniform(0.93, 1.07))
-            return [{"tested_prompt_tokens": tokens}]
+            mean_tokens = round(page.prompt_median_tokens * rng.uniform(*LONG_TAIL))
+            return [{"tested_prompt_tokens": tokens, "prompt_mean_tokens": mean_tokens}]
         case "queueing_wall":
             return [{"users_wait": True, "utilization": u} for u in (whole(91, 95) / 100, 0.9)]
         case "no_growth":

@@ -382,6 +382,9 @@ check("cross_check.audit")
 # Two others ask whether one list holds something that the other lacks, which subtracting sets will
 # tell you.
 #
+# The distance from the median needs `abs`. If most prompts are cut to one length and the rest are
+# short, the mean lies well below the median, and a load test at that mean is sound.
+#
 # For growth, take 15% a month and a lead time of six months. Adding it up gives a factor of 1.9,
 # but compounding gives 2.31. A headroom of 2.1 looks sound by the first sum, and is really too
 # small.

@@ -46,6 +46,7 @@ def verdicts(draws, old, new):
         (">= 0.9", "> 0.9", "exactly 90% is sound"),
         ("goodput <", "goodput <=", "just meeting the target is a miss"),
         ("> most_explained", "!= most_explained", "only staged rounding is sound"),
+        ("abs(", "(", "any length under the median is a fault"),
         ("> 365", "> 30", None),
         (">= 0.9", ">= 0.8", None),
         (' + page["spares"]', "", None),

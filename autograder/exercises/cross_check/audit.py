@@ -103,9 +103,16 @@ WRONG_TESTS: dict[str, list[tuple[str, Callable[[Page], bool], str]]] = {
             "that passes a load test a few tokens over the median. Allow a tenth either way.",
         ),
         (
+            "any length under the median is a fault",
+            lambda page: page.tested_prompt_tokens <= 1.1 * page.prompt_median_tokens,
+            "that also accuses a load test far below the median, which is sound if the log's mean "
+            "is down there too. Within a tenth means on either side, so use `abs`.",
+        ),
+        (
             "a skewed log is a fault",
             lambda page: page.prompt_median_tokens < page.prompt_mean_tokens,
-            "that accuses every plan. Compare the load test's prompts with the log's two figures.",
+            "that accuses every plan whose log has a mean above its median. Ask how far the load "
+            "test's prompts are from the median, on either side.",
         ),
     ],
     "queueing_wall": [
