@@ -449,6 +449,8 @@ check("capacity_at_slo.find_flaws")
 # The prompts need two statistics. The mean measures the work, and a high percentile measures the
 # long ones. A test with every prompt at 890 tokens has this lesson's mean but no long prompts. One
 # with every prompt at the median, 480 tokens, looks typical and brings little over half the work.
+# The median cannot stand in for the mean: it stays where it is if the prompts on either side of it
+# get shorter.
 
 # %% [markdown]
 # ## Third sitting: find the knee

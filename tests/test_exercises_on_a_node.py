@@ -66,6 +66,29 @@ def test_flaws_may_be_found_by_other_marks_than_the_solution_uses():
     assert shares_earned("capacity_at_slo.find_flaws", find_flaws) == {1}
 
 
+@pytest.mark.parametrize("long_end", [0.9, 0.95, 0.99, 1])
+@pytest.mark.parametrize(
+    ("work", "points", "mistakes"),
+    [(np.mean, 3, []), (np.median, 2, ["took the median for the work"])],
+)
+def test_the_median_is_no_measure_of_a_tests_work(work, points, mistakes, long_end):
+    def find_flaws(arrival_s, e2e_ms, prompt_tokens, your_prompt_tokens):
+        measures = work, lambda tokens: np.quantile(tokens, long_end)
+        return {
+            "closed_loop": np.isin(arrival_s, arrival_s + e2e_ms / 1000).mean() > 0.5,
+            "evenly_paced": np.diff(arrival_s).std() < 0.1 * np.diff(arrival_s).mean(),
+            "easy_prompts": any(
+                of(prompt_tokens) <= 0.7 * of(your_prompt_tokens) for of in measures
+            ),
+        }
+
+    task = find_task("capacity_at_slo.find_flaws")
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        verdict = mark(task, lambda given: call_answer(find_flaws, given, []), rng)
+        assert (verdict.points, list(verdict.mistakes)) == (points, mistakes)
+
+
 def test_any_higher_target_would_have_missed_too_often():
     for history, target in drawn("utilization.target_from_errors"):
         below, above = (

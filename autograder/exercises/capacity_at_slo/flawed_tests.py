@@ -14,15 +14,18 @@ LEVELS = (np.arange(REQUESTS) + 0.5) / REQUESTS
 # A lognormal like the lesson's prompts. The library's would import SciPy.
 TYPICAL_TOKENS = 480 * np.exp([NormalDist(sigma=1.1).inv_cdf(level) for level in LEVELS])
 # Each easy kind of prompts is missed by one statistic that a student might trust alone.
-PROMPT_KINDS = ("fair", "all at the median", "all at the mean", "short but for the tail", "halved")
+HOLLOW = "short but for the median and the tail"
+EASY_KINDS = ("all at the median", "all at the mean", "short but for the tail", HOLLOW, "halved")
 
 
 def _draw_prompts(rng: Generator, ours: np.ndarray, kind: str) -> np.ndarray:
+    up_to_median = np.where(LEVELS < 0.49, ours / 20, np.median(ours))
     tokens = {
         "fair": ours,
         "all at the median": np.full(REQUESTS, np.median(ours)),
         "all at the mean": np.full(REQUESTS, ours.mean()),
         "short but for the tail": np.where(LEVELS < 0.85, ours / 10, ours),
+        HOLLOW: np.where(LEVELS < 0.895, up_to_median, ours),
         "halved": ours / 2,
     }[kind]
     return np.ceil(rng.permutation(tokens) * rng.uniform(0.97, 1.03)).astype(int)
@@ -47,7 +50,7 @@ def _draw_times(rng: Generator, pacing: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _draw_test(rng: Generator) -> Inputs:
     pacing = str(rng.choice(["random", "even", "closed"]))
-    kind = str(rng.choice(PROMPT_KINDS, p=[0.32, 0.17, 0.17, 0.17, 0.17]))
+    kind = str(rng.choice(["fair", "fair", *EASY_KINDS]))
     ours = np.rint(TYPICAL_TOKENS * rng.uniform(0.6, 1.5)).astype(int)
     arrival_s, e2e_ms = _draw_times(rng, pacing)
     return {
@@ -165,18 +168,27 @@ FIND_FLAWS = Task(
             "neither the total work nor the long prompts. Which statistics do?",
             "all at the median",
             "all at the mean",
+            HOLLOW,
+        ),
+        _missing(
+            "took the median for the work",
+            "That passes a test with your median and your long prompts, but a third less work. "
+            "Work is the sum of all the tokens, so compare the means, not the medians.",
+            HOLLOW,
         ),
         _missing(
             "asked only whether the medians differ",
             "That passes a test whose prompts all have your median length. They bring far less "
             "work than yours, which the mean would show.",
             "all at the median",
+            HOLLOW,
         ),
         _missing(
             "compared only the long prompts",
             "That passes a test that has your long prompts but far less work in all. Compare the "
             "means as well.",
             "short but for the tail",
+            HOLLOW,
         ),
         _missing(
             "asked for both shortfalls",
@@ -184,12 +196,14 @@ FIND_FLAWS = Task(
             "makes the test too easy.",
             "all at the mean",
             "short but for the tail",
+            HOLLOW,
         ),
         _missing(
             "looked only for equal prompts",
             "That objects only when every prompt has the same length. Prompts can vary and still "
             "be shorter than yours, so compare them with `your_prompt_tokens`.",
             "short but for the tail",
+            HOLLOW,
             "halved",
         ),
         _misjudged(
