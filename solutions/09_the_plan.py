@@ -517,7 +517,8 @@ check("the_plan.decision")
 # The trap is that there are two fleets, each with its own trigger. Today's 31 nodes have a trigger
 # of 119.5 requests/s, and today's peak is 113.9. The peak must grow by a factor of 1.049 to get
 # there. To find how many months that takes, divide the logarithm of that factor by the logarithm of
-# one month's factor. The result is 0.6 of a month, or 18 days.
+# one month's factor. The result is 0.6 of a month, or 18 days. Dividing 4.9% by 8.3% comes within
+# a day of that, but only because the wait is so short. Over several months it is weeks out.
 #
 # The planned 42 nodes have a trigger of 165 requests/s. That one goes into the plan as its warning.
 

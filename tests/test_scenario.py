@@ -81,11 +81,13 @@ def read_from_the_brief(student_id):
     }
 
 
-def decision_on(figures, student_id):
+def decision_on(figures, student_id, months_until_order=""):
     """Lesson 09's own `decision`, with this student's figures in place of the practice brief's."""
     source = ast.unparse(DECISION_SOURCE)
     typed = tuple(figure_before(words, student_id) for words in (" weeks in", " months from"))
     assert "= (4, 3)" in source
+    if months_until_order:
+        source = re.sub("(?<=months_until_order = ).*", months_until_order, source)
     answers = ANSWERS | {"brief_inputs": figures.copy}
     exec(source.replace("= (4, 3)", f"= {typed}"), answers)
     return answers["decision"]
@@ -121,6 +123,20 @@ def test_each_known_mistake_is_named_and_is_the_only_one_named_on_most_briefs(ta
         verdicts = [judge(task, [case], [Outcome("returned", case.mistaken[n])]) for case in cases]
         named = [verdict.mistakes for verdict in verdicts if verdict.points < task.points]
         assert named.count([mistake.name]) > len(named) / 2, mistake.name
+
+
+def test_growth_that_does_not_compound_loses_marks_only_where_it_moves_the_order_date():
+    to_trigger = "(growth_until_order - 1) / growth"
+    to_limit = (
+        "((mine['current_nodes'] - spares) * capacity * utilization / mine['peak_rps'] - 1)"
+        " / growth - (lead_weeks + safety_weeks) / WEEKS_PER_MONTH"
+    )
+    points = []
+    for student_id in IDS[:50]:
+        on_brief = partial(decision_on, read_from_the_brief(student_id), student_id)
+        assert 0 < abs(on_brief(to_trigger)()["order_in_days"] - on_brief()()["order_in_days"]) < 1
+        points.append(marked(the_plan.DECISION, on_brief(to_limit), student_id).points)
+    assert points.count(2) > 40
 
 
 def test_the_decision_by_arithmetic_is_the_librarys_plan():

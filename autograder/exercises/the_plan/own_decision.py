@@ -218,7 +218,8 @@ DATE_MISTAKES = [
         "order_in_days",
         lambda s: _order_in_days(s) + 7 * s.safety_weeks,
         "An order placed that day arrives with no time in hand. The trigger allows for the safety "
-        "as well as the lead time.",
+        "as well as the lead time. If yours does, check that your growth compounds: adding the "
+        "same amount each month is late by about as much.",
     ),
     _one_wrong(
         "the day the fleet runs short",
@@ -308,6 +309,8 @@ DECISION = Task(
         "trigger_rps": "requests/s",
     },
     rel_tol=0.012,  # inputs rounded to three figures may each be out by 0.5%
+    # The order is due within six weeks. Over so short a time, growth that does not compound is
+    # under a day out, which is less than rounded inputs can be, so it passes.
     abs_tol={"order_in_days": 6},
     mistakes=[*HEADROOM_MISTAKES, *FLEET_MISTAKES, *DATE_MISTAKES, *TRIGGER_MISTAKES],
     hints=(
