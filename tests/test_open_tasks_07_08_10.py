@@ -1,6 +1,7 @@
 """The open tasks of lessons 07, 08 and 10 accept methods unlike the lessons' own."""
 
 from datetime import date
+from operator import ge, gt
 
 import numpy as np
 import pytest
@@ -144,3 +145,23 @@ def test_a_tie_may_come_in_either_order_but_no_input_may_be_lost(task_id, method
     task = find_task(task_id)
     verdict = mark(task, lambda given: call_answer(method, given, []), np.random.default_rng(0))
     assert verdict.points == points
+
+
+@pytest.mark.parametrize(
+    ("too_small", "too_often", "points", "said"),
+    [(gt, gt, 3, ""), (gt, ge, 2.25, "`>`, not `>=`"), (ge, gt, 2.25, "exactly full")],
+)
+def test_a_fleet_may_be_exactly_full_and_exactly_as_risky_as_allowed(
+    too_small, too_often, points, said
+):
+    def fleet_for_risk(peaks_rps, growth_factors, capacities_rps, spares, allowed_chance):
+        working, grown_rps = 1, peaks_rps * growth_factors
+        while too_often(too_small(grown_rps, working * capacities_rps).mean(), allowed_chance):
+            working += 1
+        return working + spares
+
+    task = find_task("sensitivity.fleet_for_risk")
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        verdict = mark(task, lambda given: call_answer(fleet_for_risk, given, []), rng)
+        assert verdict.points == points and said in " ".join(verdict.feedback)

@@ -210,6 +210,31 @@ FLEET_FOR_RISK = Task(
     draw=_draw_promise,
     answer=_fleet,
     library=["gpuplan.plan.risk:risk"],
+    max_lines=2_000_000,
+    # On both, a percentile of the needs gives the same fleet as a search does.
+    edge_cases=[
+        EdgeCase(
+            {
+                "peaks_rps": np.array([90.0, 98.0, 100.0, 110.0]),
+                "growth_factors": np.full(4, 1.5),
+                "capacities_rps": np.full(4, 16.0),
+                "spares": 1,
+                "allowed_chance": 0.25,
+            },
+            "A fleet may be too small in exactly the share `allowed_chance` of the futures. Add a "
+            "node only if the chance is above that: `>`, not `>=`.",
+        ),
+        EdgeCase(
+            {
+                "peaks_rps": np.array([128.0, 160.0]),
+                "growth_factors": np.full(2, 1.5),
+                "capacities_rps": np.full(2, 16.0),
+                "spares": 1,
+                "allowed_chance": 0.1,
+            },
+            "As in the last task, a fleet that is exactly full is not too small.",
+        ),
+    ],
     mistakes=[
         Mistake(
             "sized for the mean future",
