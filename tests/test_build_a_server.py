@@ -12,6 +12,7 @@ from autograder.checking.judge import mark
 from autograder.checking.plain import to_plain
 from autograder.exercises import tasks_of
 from gpuplan.lessons import build_a_server as show
+from gpuplan.lessons.build_a_server import schedules
 from gpuplan.lessons.build_a_server.schedules import Requests, trace_from
 from gpuplan.scheduling import Server, budget_for_gap, chunked_ttft_ms, toy_step_ms
 from gpuplan.simulator.node import Node, StepTime
@@ -137,6 +138,21 @@ def test_a_loop_that_runs_no_steps_is_stopped(capsys):
     notebook = {"check": check, "continuous_batching": stuck}
     assert eval("check('build_a_server.continuous_batching')", notebook) == 0
     assert "never ends" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "sentence_of",
+    [lambda stuck: show.watch(stuck).caption, lambda stuck: show.replays(stuck).whose],
+    ids=["watch", "replays"],
+)
+def test_the_view_and_the_replays_stop_that_loop_too(sentence_of):
+    said = sentence_of(solution("with_memory", "running.append(waiting.pop(0))", "pass"))
+    assert "never ends: with_memory was stopped" in said and "stands in" in said
+
+
+def test_a_long_run_is_not_taken_for_a_stuck_one(monkeypatch):
+    monkeypatch.setattr(schedules, "MOST_LINES_IN_A_STEP", 200)  # the whole run takes thousands
+    assert "stands in" not in show.watch(solution("with_memory")).caption
 
 
 def test_the_view_shows_the_students_own_steps_and_says_when_it_cannot():

@@ -15,6 +15,7 @@ import numpy as np
 
 from autograder.checking.call import Outcome, arguments_for, call_answer
 from autograder.checking.draw import Case
+from autograder.checking.endless import call_with_limit
 from autograder.checking.judge import Verdict, judge
 from autograder.checking.plain import same, to_plain
 from autograder.checking.slips import EVERY_KIND, OF_THE_HAND, Repair, repairs
@@ -47,8 +48,7 @@ def explained(task: Task, verdict: Verdict, function: Callable[..., Any]) -> Ver
             verdict = with_slips(task, verdict, definitions, call_variant, STUCK_BUDGET_S)
         if verdict.guesses or (task.verify and not verdict.mistakes):
             verdict = _with(verdict, map(UNUSED.format, _unused(task, verdict, definitions)))
-            call = partial(call_answer, function, library=task.library)
-            verdict = _with_failing_call(task, verdict, call)
+            verdict = _with_failing_call(task, verdict, partial(call_with_limit, task, function))
     return verdict
 
 

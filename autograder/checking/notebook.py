@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from gpuplan.endless import Stuck, stopping_loops
 from gpuplan.plots.colours import GREEN, VERMILION
 
+MAX_LINES_IN_A_CALL = 5_000_000  # more than in a check, since a lesson's own inputs are larger
 STYLE = "border-left:4px solid {};padding:2px 10px;max-width:700px"
 PASSED, FAILED, WAITING = GREEN, VERMILION, "#999999"
 
@@ -44,8 +46,12 @@ def check(task_id: str) -> float:
 @contextmanager
 def with_answers() -> Iterator[None]:
     """Run a block that uses the student's functions, or say in one line that it must wait."""
+    cell = sys._getframe(2)  # past contextlib's own frame
     try:
-        yield
+        with stopping_loops(cell.f_globals, MAX_LINES_IN_A_CALL):
+            yield
+    except Stuck as stopped:
+        show_box([f"One of your loops seems never to end: {stopped}. Does its check pass?"], FAILED)
     except NotImplementedError as error:
         show_box([_what_is_unwritten(error)], WAITING)
     except Exception as error:

@@ -69,6 +69,7 @@ FIND_KNEE = Task(
     hidden=["knee_rps"],
     answer=lambda trial, **_: _bracket(trial)[0],
     verify=_near_the_knee,
+    max_lines=2_000_000,
     abs_tol=CLOSE_RPS,
     draws=16,
     library=[],  # the library's search takes a node, and this one is unknown

@@ -108,6 +108,7 @@ CHEAPEST_FLEET = Task(
     draw=_draw_contracts,
     draws=12,
     answer=_cheapest,
+    max_lines=2_000_000,
     library=[redundancy.spares_for_target, redundancy.chance_short, redundancy.down_share],
     edge_cases=[
         EdgeCase(

@@ -90,6 +90,7 @@ FLEET_FOR_BURSTS = Task(
     unit={"nodes": "nodes"},
     draw=_draw_burst,
     answer=_for_bursts,
+    max_lines=2_000_000,
     abs_tol={"target": 0.0051},  # two decimal places pass
     draws=5,
     library=[],

@@ -11,7 +11,7 @@ from gpuplan.lessons.build_a_server.schedules import (
     Requests,
     Scheduler,
     course_scheduler,
-    limited,
+    schedule_of,
     theirs_or_ours,
 )
 from gpuplan.plots import colours
@@ -117,9 +117,9 @@ def predicted(scheduler: Scheduler, run: MeasuredRun) -> pd.DataFrame:
         table.prompt_tokens.tolist(),
         table.output_tokens.tolist(),
     )
-    run_step = limited(H100(requests).run_step, MOST_STEPS)
     limits = node.max_running, run.token_budget, node.kv_blocks * node.block_tokens
-    return latencies(scheduler(*map(list, requests), run_step, *limits), requests)
+    schedule = schedule_of(scheduler, requests, H100(requests).run_step, limits, MOST_STEPS)
+    return latencies(schedule, requests)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Running a student's scheduler, and turning its steps into a trace."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from gpuplan.endless import Stuck, stopping_loops
 from gpuplan.scheduling import Schedule, Server, Work
 from gpuplan.simulator.trace import Step, Trace
 
 Scheduler = Callable[..., Schedule]
+MOST_LINES_IN_A_STEP = 2_000_000
 
 
 class Requests(NamedTuple):
@@ -19,16 +21,25 @@ def course_scheduler(static: bool = False) -> Scheduler:
     return lambda *arguments: Server(*arguments, static=static).schedule()  # type: ignore[misc]
 
 
-def limited(run_step: Callable[[Work], float], most_steps: int) -> Callable[[Work], float]:
-    """`run_step`, until a scheduler has run so many steps that it can only be stuck."""
+def schedule_of(
+    scheduler: Scheduler,
+    requests: Requests,
+    run_step: Callable[[Work], float],
+    limits: Iterable[int],
+    most_steps: int,
+) -> Schedule:
+    """A scheduler is stuck if it runs too many steps, or too many lines without running one."""
     calls = iter(range(most_steps))
 
     def run_a_step(work: Work) -> float:
         if next(calls, None) is None:
             raise RuntimeError(f"it had not finished after {most_steps:,} steps")
+        count_afresh()
         return run_step(work)
 
-    return run_a_step
+    own_globals = getattr(scheduler, "__globals__", None)
+    with stopping_loops(own_globals, MOST_LINES_IN_A_STEP) as count_afresh:
+        return scheduler(*map(list, requests), run_a_step, *limits)
 
 
 def theirs_or_ours(use: Callable[[Scheduler], Any], theirs: Scheduler, ours: Scheduler) -> Any:
@@ -37,6 +48,8 @@ def theirs_or_ours(use: Callable[[Scheduler], Any], theirs: Scheduler, ours: Sch
         return use(theirs), f"The steps are those that {theirs.__name__} returns."
     except NotImplementedError:
         why = "Until you have answered"
+    except Stuck as stopped:
+        why = f"One of your loops never ends: {stopped}. Until that is mended".replace("`", "")
     except Exception as error:
         why = f"Yours could not be shown ({error}). Until its check passes"
     return use(ours), f"{why}, the course's own scheduler stands in for it."

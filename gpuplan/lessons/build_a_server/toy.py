@@ -8,7 +8,7 @@ from gpuplan.lessons.build_a_server.schedules import (
     Requests,
     Scheduler,
     course_scheduler,
-    limited,
+    schedule_of,
     theirs_or_ours,
     trace_from,
 )
@@ -77,8 +77,8 @@ def the_loop() -> Plot:
 
 def toy_trace(stage: str, scheduler: Scheduler | None = None) -> Trace:
     _, limits, static = STAGES[stage]
-    run_step = limited(toy_step_ms, MAX_STEPS)
-    schedule = (scheduler or course_scheduler(static))(*map(list, SIX), run_step, *limits.values())
+    scheduler = scheduler or course_scheduler(static)
+    schedule = schedule_of(scheduler, SIX, toy_step_ms, limits.values(), MAX_STEPS)
     return trace_from(schedule, SIX, toy_step_ms, limits)
 
 
