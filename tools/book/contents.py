@@ -24,7 +24,7 @@ PARTS = {
         "18_blank_page",
     ),
     "Interview practice": ("candidates", "13_interview", "formulas", "glossary"),
-    "At work": ("engineers", "instructors", "maintaining"),
+    "Engineers, instructors and maintainers": ("engineers", "instructors", "maintaining"),
     "The sources, checked": (TABLES, "corrections"),
     "Reference: planning": (
         "reference-logs",
