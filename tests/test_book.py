@@ -116,9 +116,9 @@ def test_links_lead_to_chapters_and_images_come_along(write, lesson):
     front = "# Front\n[a](curriculum/99_a.ipynb) [b](Makefile) ![Bars](<docs/images/a b.svg>)"
     files = {"README.md": front, "Makefile": "", "docs/images/a b.svg": "<svg/>"}
     out = write(files | {"docs/guide.md": "# Guide\n[home](../README.md)"}, {"99_a": lesson})
-    assert '<a href="99_a.html">a</a> b ' in (out / "index.md").read_text()
+    assert '<a href="99_a.html">a</a> b ' in (out / "about.md").read_text()
     assert 'href="guide.html#two-words"' in (out / "99_a.md").read_text(encoding="utf-8")
-    assert 'href="index.html"' in (out / "guide.md").read_text()
+    assert 'href="about.html"' in (out / "guide.md").read_text()
     assert [image.read_text() for image in (out / "images").iterdir()] == ["<svg/>"]
 
 
@@ -127,7 +127,9 @@ def test_every_page_of_docs_is_in_the_summary(write):
     pages["docs/reference/logs.md"] = "# L"
     summary = (write(pages) / "SUMMARY.md").read_text()
     assert "\n- [L](reference-logs.md)\n- [P](reference-plans.md)\n" in summary
-    assert summary.endswith("# More\n- [A &#91;new&#93; page](new-one.md)\n")
+    assert summary.endswith(
+        "# More\n- [About the project](about.md)\n- [A &#91;new&#93; page](new-one.md)\n"
+    )
 
 
 def test_a_dead_link_stops_the_whole_book_but_not_a_part(write, tmp_path):

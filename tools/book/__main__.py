@@ -7,6 +7,7 @@ import typer
 from gpuplan.commands._app import run
 from gpuplan.errors import InputError
 from tools.book.contents import chapters_of
+from tools.book.home.page import home_chapter
 from tools.book.source import write_source
 from tools.course.execute import Execution, executed
 from tools.course.faults import run_faults
@@ -24,7 +25,9 @@ def build(lessons: Lessons = None) -> None:
     for stem, notebook in notebooks.items():
         if fault := next(run_faults(notebook, solved=True), None):
             raise InputError(f"lesson {stem}: {fault}")
-    write_source(chapters_of(notebooks, ROOT), ROOT, BUILD / "book-source", whole=not lessons)
+    chapters = chapters_of(notebooks, ROOT)
+    home = home_chapter(chapters, ROOT, whole=not lessons)
+    write_source([home, *chapters], ROOT, BUILD / "book-source", whole=not lessons)
 
 
 if __name__ == "__main__":

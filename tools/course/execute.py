@@ -62,7 +62,7 @@ def outputs_of(notebook: NotebookNode, mime: str) -> Iterator[Any]:
 
 def _refresh(run: Execution) -> None:
     notebook = _prepared(run)
-    state = json.dumps([notebook, run.parameters, _library_digest()], sort_keys=True)
+    state = json.dumps([notebook, run.parameters, library_digest()], sort_keys=True)
     fingerprint = hashlib.sha256(state.encode()).hexdigest()
     stamp = run.path.with_suffix(".sha256")
     if run.path.exists() and stamp.exists() and stamp.read_text() == fingerprint:
@@ -112,7 +112,8 @@ def _prepared(run: Execution) -> NotebookNode:
 
 
 @cache
-def _library_digest() -> str:
+def library_digest() -> str:
+    """Changes with any code or data that a kept result may depend on."""
     digest = hashlib.sha256((ROOT / "requirements.lock").read_bytes())
     for folder in ("gpuplan", "autograder", "data", "tools/course"):
         for path in sorted((ROOT / folder).rglob("*")):

@@ -1,4 +1,6 @@
 // What every page loads. Each module brings its own styles.
 import "./course.css";
 
+import "./fields.js";
+import "./home.js";
 import "./sliders.js";

@@ -1,0 +1,1 @@
+"""The book's first page, on which a reader sizes a fleet."""
