@@ -39,6 +39,7 @@ book: setup $(MDBOOK) $(ESBUILD)
 	$(ESBUILD) $(WEB)/book.js --bundle --minify --log-level=warning --outdir=build/web
 	$(BIN)/python -m tools.book $(ONLY)
 	MDBOOK_LOG=warn $(MDBOOK) build
+	$(BIN)/python -m tools.book.search
 	@echo "Open build/book/index.html in a browser."
 
 browser-check: book

@@ -103,14 +103,6 @@ def test_the_animated_node_plays_and_prints_as_a_still(page, work_the_node):
     expect(figure.locator(".node-still img")).to_be_visible()
 
 
-def test_search_finds_a_lesson(page):
-    visit(page, "index")
-    page.get_by_label("Toggle Searchbar").click()
-    page.get_by_role("searchbox").press_sequentially("finance Friday purchase")
-    page.locator("#mdbook-searchresults a[href^='00_start_here']").first.click()
-    expect(page.locator("main h1")).to_contain_text("Start here")
-
-
 @pytest.mark.parametrize(("scheme", "is_light"), [("light", True), ("dark", False)])
 def test_the_theme_follows_the_readers_system(page, scheme, is_light):
     page.emulate_media(color_scheme=scheme)

@@ -3,4 +3,6 @@ import "./course.css";
 
 import "./fields.js";
 import "./home.js";
+import "./print.js";
+import "./search.js";
 import "./sliders.js";
