@@ -6,6 +6,7 @@ import re
 import pandas as pd
 import pytest
 
+from gpuplan.plots import colours
 from gpuplan.published import DRIFTED, Claim
 from gpuplan.widgets.canvas import Canvas
 from gpuplan.widgets.marks import Bar, Frame, Line, Point, Scale
@@ -33,7 +34,7 @@ def test_a_mark_lands_on_the_ticks_that_matplotlib_drew(canvas):
 def test_what_leaves_the_axes_says_so_and_nan_is_refused(canvas):
     svg = canvas.marks_svg(Frame("", [Point(100, math.inf, "wait"), Bar(100, 2, "two")]))
     assert "wait (off the chart)" in svg
-    assert "two (cut off)" in svg
+    assert re.search(f'fill="{colours.INK}"[^>]*>two \\(cut off\\)', svg)  # legible on its bar
     with pytest.raises(ValueError, match="NaN"):
         canvas.marks_svg(Frame("", [Line([10, 20], [0, math.nan])]))
 

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
+from gpuplan.plots.colours import INK
 from gpuplan.plots.style import format_ticks, use_style
 from gpuplan.widgets.marks import Band, Bar, Divider, Frame, Level, Line, Mark, Point, Scale
 
@@ -128,18 +129,18 @@ class Canvas:
 
     def _bar(self, bar: Bar) -> tuple[str, Label]:
         along = self.x if self.y.names else self.y
-        text = bar.label
+        text, ink = bar.label, bar.colour
         if text and not along.low <= bar.value <= along.high:
-            text += " (cut off)"
+            text, ink = f"{text} (cut off)", INK  # it will lie on the bar
         near, far = bar.position - bar.width / 2, bar.position + bar.width / 2
         if self.y.names:
             (x0, y0), (x1, y1) = self._inside(bar.base, near), self._inside(bar.value, far)
             leftward = x1 < x0
             x = x1 - 4 if leftward else x1 + 4
-            label = Label(text, bar.colour, x, (y0 + y1) / 2 + 4, leftward)
+            label = Label(text, ink, x, (y0 + y1) / 2 + 4, leftward)
         else:
             (x0, y0), (x1, y1) = self._inside(near, bar.base), self._inside(far, bar.value)
-            label = Label(text, bar.colour, (x0 + x1) / 2, min(y0, y1) - 4, 0.5)
+            label = Label(text, ink, (x0 + x1) / 2, min(y0, y1) - 4, 0.5)
         corners = _points([x0, x1, x1, x0], [y0, y0, y1, y1])
         return f'<polygon points="{corners}" fill="{bar.colour}"/>', label
 
