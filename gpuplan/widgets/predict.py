@@ -51,6 +51,8 @@ def reveal(
     'You predicted 450 ms. The result is 1,800 ms, 4.0 times your estimate.'
     >>> reveal(10, 11, "nodes", tempting=(10, "That leaves out the spare.")).text
     'You predicted 10 nodes. The result is 11 nodes, 1 node more. That leaves out the spare.'
+    >>> reveal(20, 14, "times").text
+    'You predicted 20 times. The result is 14 times, 6 below your estimate.'
     >>> reveal(..., 1800, "ms").text
     'Replace the ... with your prediction, then run this cell again.'
     """
@@ -109,5 +111,8 @@ def _gap(guess: float, actual: float, unit: str, digits: int) -> str:
         return f", {ratio:,.1f} times your estimate"
     if ratio <= 1 / 1.5:
         return f", {ratio:.0%} of your estimate"
+    if unit.startswith("times"):  # "6 times less" would read as a ratio
+        side = "above" if actual > guess else "below"
+        return f", {abs(actual - guess):,.6g} {side} your estimate"
     difference = with_unit(f"{abs(actual - guess):,.6g}", "points" if unit == "%" else unit)
     return f", {difference} {'more' if actual > guess else 'less'}"
