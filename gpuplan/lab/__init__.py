@@ -4,7 +4,7 @@ server       what the server does: the progress page, the terminal's path, and s
 validation   what the Validate button says
 warm_up      compiles the simulator before any lesson needs it
 settings/    JupyterLab's defaults, which a student's own settings override
-extensions/  what the browser does: written answers, prices, and pages that have changed
+extensions/  what the browser does: written answers, prices, changed pages and narrow windows
 """
 
 from pathlib import Path

@@ -19,6 +19,7 @@ NARROW = """<style>
 @container (max-width: 540px) {
   .gpuplan-sliders .widget-slider { flex-wrap: wrap; height: auto }
   .gpuplan-sliders .widget-label { width: 100% !important; text-align: left }
+  .gpuplan-sliders .slider-container { margin-left: 12px } /* room for half a handle */
 }
 </style>"""
 

@@ -73,6 +73,10 @@ class Lab:
     def tab(self, name):
         self.page.locator(".lm-DockPanel-tabBar .lm-TabBar-tab", has_text=name).click()
 
+    def bring_back_the_files(self):
+        self.page.locator(".jp-SideBar [data-id='filebrowser']").click()
+        self.page.wait_for_function("document.querySelector('.jp-Notebook').clientWidth < 450")
+
     def drag(self, label, shares, steps):
         """Hold a slider's handle, take it to each share of the track in turn, and let go."""
         slider = self.shown.locator(".widget-slider", has_text=label)
@@ -253,12 +257,39 @@ def test_sliders_follow_the_mouse_and_the_keyboard_even_in_a_narrow_window(lab):
     assert figure.locator("#figure_1").inner_html() == axes
 
     lab.page.set_viewport_size({"width": 700, "height": 2600})
-    lab.page.wait_for_function("document.querySelector('.jp-Notebook').clientWidth < 450")
-    expect(lab.page.locator("#filebrowser")).to_be_visible()
+    expect(lab.page.locator("#filebrowser")).to_be_hidden()
+    lab.bring_back_the_files()
     for track in lab.shown.locator(".noUi-base").all():
         assert track.bounding_box()["width"] > 150
     lab.drag("α", [1.05], steps=5)
     expect(note).to_have_text("α 3, floor 1016")
+    lab.drag("α", [-0.05], steps=5)
+    slider = lab.shown.locator(".widget-slider").first
+    assert slider.locator(".noUi-handle").bounding_box()["x"] >= slider.bounding_box()["x"]
+
+
+def test_a_narrow_window_gives_a_lesson_its_width_and_breaks_no_printed_number(lab):
+    files = lab.page.locator("#filebrowser")
+    lab.page.set_viewport_size({"width": 700, "height": 2600})
+    lab.open(f"{SAMPLE}.ipynb")
+    expect(files).to_be_hidden()
+    lab.run("write_text", 'print("1,234,567 " * 40)')
+    printed = lab.output("1,234,567").locator("pre")
+    expect(printed).to_contain_text("1,234,567")
+    lines_of_each = printed.evaluate(
+        """pre => [...pre.textContent.matchAll(/\\S+/g)].map(({0: word, index}) => {
+            const range = new Range(), text = document.createTreeWalker(pre, 4).nextNode();
+            range.setStart(text, index);
+            range.setEnd(text, index + word.length);
+            return range.getClientRects().length;
+        })"""
+    )
+    assert lines_of_each == [1] * 40
+
+    lab.bring_back_the_files()
+    files.get_by_text(f"{SECOND}.ipynb").dblclick()
+    expect(lab.page).to_have_title(re.compile(SECOND[:10]))
+    expect(files).to_be_hidden()
 
 
 def test_the_animated_node_plays_and_still_does_when_the_lesson_is_reopened(lab, work_the_node):

@@ -2,10 +2,32 @@
 (() => {
   const STUB = /replace this line with your answer\.\*$/;
   const PAGE = /\.(md|html)$/;
+  const NARROW = "(max-width: 900px)";
 
   // "$4 now and $5 later" is two prices. Mathematics still goes between $$ and $$.
   function keepPrices(_app, typesetter) {
     typesetter.mathParseOptions.dollarInlineMath = false;
+  }
+
+  // Beside the file browser, a narrow window halves each figure and cuts columns off the tables.
+  // So there it folds away whenever a document comes forward. Its icon brings it back.
+  function makeRoom(app, documents) {
+    const narrow = matchMedia(NARROW);
+    const fold = () => {
+      const shown = app.shell.currentWidget;
+      if (narrow.matches && shown && documents.contextForWidget(shown)) app.shell.collapseLeft();
+    };
+    narrow.addEventListener("change", fold);
+    app.restored.then(() => {
+      fold();
+      app.shell.currentChanged.connect(fold);
+    });
+  }
+
+  // JupyterLab breaks printed lines at any character, so 16 nodes can read as 1 and then 6 nodes.
+  function keepNumbersWhole() {
+    const style = document.head.appendChild(document.createElement("style"));
+    style.textContent = ".jp-Notebook .jp-OutputArea-output pre { word-break: normal }";
   }
 
   function stubLine(cell) {
@@ -107,6 +129,8 @@
     };
     return [
       { id: "prices", requires: [ILatexTypesetter], activate: keepPrices },
+      { id: "numbers", activate: keepNumbersWhole },
+      { id: "room", requires: [IDocumentManager], activate: makeRoom },
       { id: "pages", requires: [IDocumentManager], activate: keepPagesFresh },
       { id: "answers", requires: [IDocumentManager, INotebookTracker], activate: forEachNotebook },
     ].map((plugin) => ({ ...plugin, id: `gpuplan-lab:${plugin.id}`, autoStart: true }));
