@@ -79,6 +79,13 @@ def test_a_refusal_gives_the_reason_that_compare_gives(choice, verdict, step):
     assert not answer.keys() & {*STAGES, "cost"}
 
 
+def test_a_node_that_only_just_meets_the_slo_is_explained():
+    assert (
+        "so near those limits" in answer_to(Choice("Llama-3.1-405B", "H200", 10))["carry_working"]
+    )
+    assert "so near those limits" not in answer_to(FIRST)["carry_working"]
+
+
 def test_every_model_offered_is_a_different_one_from_the_catalogue():
     assert len({load_model(name).name for name in MODELS}) == len(MODELS)
 

@@ -90,6 +90,7 @@ def test_every_choice_has_an_answer_whose_steps_reach_its_count(page):
 
 def test_it_lists_every_lesson_and_leads_into_the_first(page):
     page.goto(HOME)
+    expect(page).to_have_title("How Many GPUs?")
     links = page.locator(".lessons a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
     assert links == [f"{stem}.html" for stem in lesson_stems()]
     page.get_by_role("link", name="Start lesson 00").click()

@@ -18,6 +18,7 @@ from gpuplan.report.workings import step_rows
 from tools.book.home.fleets import Choice, Fleet
 
 STAGES = ("peak", "utilization", "spare", "headroom")
+MOSTLY_IDLE = 0.25  # of a node's throughput: below this, a large count needs explaining
 
 Answer = dict[str, str]
 
@@ -57,6 +58,10 @@ def _sizing(fleet: Fleet) -> Answer:
         ),
         "command": _command("plan", fleet.choice, "--tp", str(fleet.tp)),
     }
+    if (used := fleet.capacity_rps / fleet.throughput_rps) < MOSTLY_IDLE:
+        answer["carry_working"] += (
+            f". This node is so near those limits that it must run at {used:.0%} of its top rate."
+        )
     totals = pairwise((0, *plan.sizing.stages))
     for stage, step, (before, after) in zip(STAGES, step_rows(plan), totals, strict=True):
         answer[stage] = count(step.nodes, "node")

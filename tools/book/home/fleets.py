@@ -57,6 +57,7 @@ class Fleet:
     choice: Choice
     tp: int
     capacity_rps: float = 0.0  # of each node, in this fleet
+    throughput_rps: float = 0.0  # of each node, with no limit on latency
     obstacle: str = ""
     fits: bool = True
 
@@ -83,7 +84,9 @@ def cheapest_fleet(choice: Choice) -> Fleet:
             plans.append(plan)
     if plans:
         best = min(plans, key=lambda plan: (plan.gpus, -plan.nodes * plan.capacity_rps))
-        return Fleet(choice, best.inputs.gpus_per_node, best.capacity_rps)
+        return Fleet(
+            choice, best.inputs.gpus_per_node, best.capacity_rps, _flat_out_rps(best.inputs)
+        )
     serving = runnable[-1].serving
     why = idle_obstacle(
         serving.running_node, serving.running_hit_rate, serving.slo, serving.lengths()
@@ -93,7 +96,11 @@ def cheapest_fleet(choice: Choice) -> Fleet:
 
 def _fewest_gpus(inputs: PlanInputs) -> int:
     """A bound that saves replays: no node carries more at the SLO than it does flat out."""
-    return Plan(inputs, saturation(inputs.serving.as_run).throughput_rps).gpus
+    return Plan(inputs, _flat_out_rps(inputs)).gpus
+
+
+def _flat_out_rps(inputs: PlanInputs) -> float:
+    return saturation(inputs.serving.as_run).throughput_rps
 
 
 def _kept(model: str) -> list[dict[str, Any]]:

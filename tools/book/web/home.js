@@ -3,6 +3,7 @@ import "./home.css";
 
 const sizer = document.querySelector(".sizer");
 if (sizer) {
+  document.title = document.querySelector("main h1").textContent; // mdBook would say it twice
   const answers = JSON.parse(sizer.querySelector("script").textContent);
   const menus = [...sizer.querySelectorAll("select")];
   const each = (attribute, change) => {
