@@ -2,10 +2,12 @@
 
 import linecache
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
+
+LINES_IN_A_TRUSTED_CALL = 50  # so that a loop which does little but call one is soon stopped too
 
 
 class Stuck(BaseException):
@@ -14,14 +16,18 @@ class Stuck(BaseException):
 
 @contextmanager
 def stopping_loops(
-    own_globals: object, max_lines: int, error: Callable[[str], BaseException] = Stuck
+    own_globals: object,
+    max_lines: int,
+    error: Callable[[str], BaseException] = Stuck,
+    trusted: Iterable[object] = (),
 ) -> Iterator[Callable[[], None]]:
     """Raise `error` in a function of this namespace once one call of it has run `max_lines` lines.
 
     The error is given the function's name and line. The block is given a function that starts the
-    count again, to call at each sign of progress.
+    count again, to call at each sign of progress. A `trusted` function may run for any length.
     """
-    lines, last_line = 0, max_lines
+    trusted_code = {id(getattr(function, "__code__", None)) for function in trusted}
+    lines, last_line, is_counting = 0, max_lines, True
     calls: list[tuple[FrameType, int]] = []  # those under way, each with the count at its start
 
     def start_again() -> None:
@@ -29,14 +35,25 @@ def stopping_loops(
         last_line = lines + max_lines
 
     def on_call(frame: FrameType, _event: str, _argument: object) -> Any:
-        nonlocal lines
+        nonlocal lines, is_counting
+        if not is_counting:
+            return None
         lines += 1  # a call into a library counts as one line
         if frame.f_globals is not own_globals:
             return None
+        if id(frame.f_code) in trusted_code:
+            lines += LINES_IN_A_TRUSTED_CALL
+            is_counting = frame.f_trace_lines = False
+            return until_return
         if not calls:
             start_again()
         calls.append((frame, lines))
         return on_line
+
+    def until_return(_frame: FrameType, event: str, _argument: object) -> Any:
+        nonlocal is_counting
+        is_counting = event == "return"
+        return until_return
 
     def on_line(_frame: FrameType, event: str, _argument: object) -> Any:
         nonlocal lines

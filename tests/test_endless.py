@@ -50,6 +50,33 @@ def test_the_limit_is_on_each_call_and_not_on_the_cell(monkeypatch, capsys):
     assert not capsys.readouterr().out
 
 
+def test_an_answer_that_has_earned_points_may_be_slow_but_what_follows_it_is_watched(
+    monkeypatch, capsys
+):
+    source = """
+def nodes_for_peak(peak_rps, capacity_rps):
+    nodes = 0
+    while not is_enough(nodes, peak_rps, capacity_rps):
+        nodes += 1
+    return nodes
+
+def is_enough(nodes, peak_rps, capacity_rps):
+    return nodes * capacity_rps >= peak_rps
+
+def plot():
+    found.append(nodes_for_peak(5000, 1))
+    while found:
+        pass
+"""
+    monkeypatch.setattr(notebook, "MAX_LINES_IN_A_CALL", 1000)
+    monkeypatch.setattr(notebook, "LAST_CHECKS", {})
+    namespace = {"check": notebook.check, "with_answers": with_answers, "found": []}
+    exec(f"{source}\nwith with_answers(): plot()", namespace)
+    assert not namespace["found"] and "`nodes_for_peak` was stopped" in capsys.readouterr().out
+    exec("check('start_here.nodes_for_peak')\nwith with_answers(): plot()", namespace)
+    assert namespace["found"] == [5000] and "`plot` was stopped" in capsys.readouterr().out
+
+
 def test_every_task_that_is_solved_with_a_while_has_a_limit():
     unlimited = []
     for path in SOLUTIONS.glob("[0-9]*.py"):

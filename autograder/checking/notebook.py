@@ -47,8 +47,10 @@ def check(task_id: str) -> float:
 def with_answers() -> Iterator[None]:
     """Run a block that uses the student's functions, or say in one line that it must wait."""
     cell = sys._getframe(2)  # past contextlib's own frame
+    # An answer that earned points came to an end on every case. Here it may only be slow.
+    ended = [last.function for last in LAST_CHECKS.values() if last.points]
     try:
-        with stopping_loops(cell.f_globals, MAX_LINES_IN_A_CALL):
+        with stopping_loops(cell.f_globals, MAX_LINES_IN_A_CALL, trusted=ended):
             yield
     except Stuck as stopped:
         show_box([f"One of your loops seems never to end: {stopped}. Does its check pass?"], FAILED)
