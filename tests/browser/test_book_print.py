@@ -39,7 +39,7 @@ def test_a_page_prints_with_its_folds_open_and_then_puts_them_back(page):
     visit(page, "00_start_here")
     page.locator("main summary").first.click()
     before = page.evaluate(OPEN_FOLDS)
-    shut = "document.querySelectorAll('main details:not([open], [data-stays-shut])').length"
+    shut = "document.querySelectorAll('main details:not([open])').length"
     page.evaluate(f"addEventListener('beforeprint', () => {{ window.shutInPrint = {shut} }})")
     assert sides_of(page.pdf()) > 1
     assert page.evaluate("shutInPrint") == 0

@@ -6,7 +6,7 @@ addToMenuBar("print-page", ".right-buttons").addEventListener("click", () => win
 
 const opened = new Set();
 window.addEventListener("beforeprint", () => {
-  for (const fold of document.querySelectorAll("main details:not([open], [data-stays-shut])")) {
+  for (const fold of document.querySelectorAll("main details:not([open])")) {
     opened.add(fold);
     fold.open = true;
   }
