@@ -6,9 +6,11 @@ MDBOOK_VERSION := 0.5.2
 MDBOOK := build/mdbook-$(MDBOOK_VERSION)/bin/mdbook
 WEB := tools/book/web
 ESBUILD := $(WEB)/node_modules/.bin/esbuild
+BUNDLE := $(ESBUILD) --bundle --minify --log-level=warning --outdir=build/web
+PORT ?= 8000
 PROXY := build/proxy/node_modules/.bin/configurable-http-proxy
 
-.PHONY: lab setup check lint test lessons curriculum tables book browser-check hub-check lowest demo-class bench lock
+.PHONY: lab setup check lint test lessons curriculum tables book serve browser-check hub-check lowest demo-class bench lock
 
 lab: .venv/lab-ready
 	$(BIN)/gpuplan lab my-course -- $(LAB_FLAGS)
@@ -35,12 +37,16 @@ curriculum: setup
 tables: setup
 	$(COURSE) tables $(if $(ALPHA),--alpha $(ALPHA)) $(if $(FLOOR),--floor $(FLOOR)) $(if $(SEED),--seed $(SEED))
 
-book: setup $(MDBOOK) $(ESBUILD)
-	$(ESBUILD) $(WEB)/book.js --bundle --minify --log-level=warning --outdir=build/web
+book: setup $(MDBOOK) $(ESBUILD) build/web-packages
+	$(BUNDLE) $(WEB)/book.js $(WEB)/lesson.js
+	$(BUNDLE) $(WEB)/worker.js --format=esm '--external:node:*' --external:ws
 	$(BIN)/python -m tools.book $(ONLY)
 	MDBOOK_LOG=warn $(MDBOOK) build
 	$(BIN)/python -m tools.book.search
-	@echo "Open build/book/index.html in a browser."
+	@echo "The book is in build/book/. To work in it, run: make serve"
+
+serve: book
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory build/book $(PORT)
 
 browser-check: book
 	$(BIN)/pytest --quiet -m browser
@@ -79,6 +85,12 @@ build/mdbook-%/bin/mdbook:
 $(ESBUILD): $(WEB)/package-lock.json
 	@command -v npm >/dev/null || { echo "The book needs Node.js 20 and npm, to fetch its editor and its Python."; exit 1; }
 	npm ci --silent --prefix $(WEB)
+	touch $@
+
+build/web-packages: $(WEB)/requirements.txt | $(BIN)/uv
+	rm -rf $@
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target $@ --requirements $< --only-binary :all: \
+		--python-version 3.14 --python-platform wasm32-pyemscripten_2026_0
 	touch $@
 
 $(PROXY):

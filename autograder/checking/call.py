@@ -15,6 +15,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Literal
 
+import numpy as np
+
 from autograder.checking.plain import NotPlain, to_plain
 from autograder.checking.task import Inputs, Library, Probe
 from autograder.checking.worked import READS_SOLUTIONS, sealed
@@ -38,7 +40,9 @@ class Refused(BaseException):
     """The answer broke a rule of the task. Not an Exception, so `except Exception` lets it by."""
 
 
-class _Printed(io.StringIO):
+class Printed(io.StringIO):
+    """What an answer prints, up to a limit."""
+
     def write(self, text: str) -> int:
         super().write(text[: max(0, MAX_PRINTED_CHARACTERS - self.tell())])
         return len(text)
@@ -47,15 +51,23 @@ class _Printed(io.StringIO):
 def arguments_for(inputs: Inputs, hidden: Sequence[str] = ()) -> dict[str, Any]:
     """A private copy of the inputs, in which each probe counts its calls from zero."""
     return {
-        name: _counted(name, value) if isinstance(value, Probe) else deepcopy(value)
+        name: _counted(name, value) if isinstance(value, Probe) else _copy_of(value)
         for name, value in inputs.items()
         if name not in hidden
     }
 
 
+def _copy_of(value: Any) -> Any:
+    if isinstance(value, int | float | str):
+        return value
+    # In a browser NumPy's integers have 32 bits, and a sum of their products would overflow.
+    is_narrow = isinstance(value, np.ndarray) and value.dtype == np.int32
+    return value.astype(np.int64) if is_narrow else deepcopy(value)
+
+
 def call_answer(function: Callable[..., Any], arguments: Inputs, library: Library) -> Outcome:
     """Call a student's function. This never raises, and nothing reaches stdout or stderr."""
-    printed = _Printed()
+    printed = Printed()
     try:
         with redirect_stdout(printed), redirect_stderr(io.StringIO()), _refusing(library):
             value = to_plain(_apply(function, arguments))

@@ -69,13 +69,16 @@ def part_of(result: Any, part: str) -> Any:
 
 def agree(task: Task, got: Any, want: Any, part: str, slack: float = 1) -> bool:
     """Whether two results agree on one part, within that part's tolerance."""
+    got, want = part_of(got, part), part_of(want, part)
+    if got is want:  # most comparisons of verdicts and counts end here
+        return True
     rel_tol = (
         task.rel_tol if isinstance(task.rel_tol, int | float) else task.rel_tol.get(part, 1e-3)
     )
     abs_tol = (
         task.abs_tol if isinstance(task.abs_tol, int | float) else task.abs_tol.get(part, 1e-9)
     )
-    return same(part_of(got, part), part_of(want, part), slack * rel_tol, slack * abs_tol)
+    return same(got, want, slack * rel_tol, slack * abs_tol)
 
 
 def is_right(task: Task, case: Case, got: Any, part: str) -> bool:

@@ -16,6 +16,11 @@ from gpuplan.plots.colours import GREEN, VERMILION
 MAX_LINES_IN_A_CALL = 5_000_000  # more than in a check, since a lesson's own inputs are larger
 STYLE = "border-left:4px solid {};padding:2px 10px;max-width:700px"
 PASSED, FAILED, WAITING = GREEN, VERMILION, "#999999"
+ADVICE = {
+    "undefined": "`{}` is not a function yet. Run the cell that defines it.",
+    "unanswered": "`{}` is not answered yet. Replace its `raise NotImplementedError` line, then "
+    "run its cell and this one.",
+}
 
 
 @dataclass(frozen=True)
@@ -79,39 +84,16 @@ def _what_is_unwritten(error: NotImplementedError) -> str:
 
 def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str], str]:
     # Imported here so that `autograder --help` does not wait for NumPy.
-    import numpy as np
-
-    from autograder.checking.call import Outcome, call_answer
-    from autograder.checking.endless import line_limit
-    from autograder.checking.explain import explained
-    from autograder.checking.judge import mark
+    from autograder.checking.feedback import feedback_on
     from autograder.exercises import find_task
 
     task = find_task(task_id)
-    function = namespace.get(task.name)
-    if not callable(function):
-        return 0.0, [f"`{task.name}` is not a function yet. Run the cell that defines it."], WAITING
-
-    def call(arguments: Mapping[str, Any]) -> Outcome:
-        with line_limit(function, task.max_lines):
-            return call_answer(function, arguments, task.library)
-
-    verdict = mark(task, call, np.random.default_rng(), str(namespace.get("STUDENT_ID", "")))
-    LAST_CHECKS[task_id] = LastCheck(function, verdict.points, verdict.answered)
-    if not verdict.answered:
-        advice = "Replace its `raise NotImplementedError` line, then run its cell and this one."
-        return 0.0, [f"`{task.name}` is not answered yet. {advice}"], WAITING
-    verdict = explained(task, verdict, function)
-    score = f"{verdict.points:g} of {task.points:g} point{'' if task.points == 1 else 's'}"
-    if verdict.points == task.points:
-        return verdict.points, [f"`{task.name}` is right: {score}.", *verdict.feedback], PASSED
-    lines = [f"`{task.name}` is not right yet: {score}."]
-    if verdict.example:
-        lines.append(f"Tried with {verdict.example}.")
-    lines += verdict.feedback
-    if verdict.printed:
-        lines.append(f"It printed:\n{verdict.printed}")
-    return verdict.points, lines, FAILED
+    *_, feedback = feedback_on(task, namespace)
+    if feedback.state != "undefined":
+        answered = feedback.state != "unanswered"
+        LAST_CHECKS[task_id] = LastCheck(namespace[task.name], feedback.points, answered)
+    lines = list(feedback.lines) or [ADVICE[feedback.state].format(task.name)]
+    return feedback.points, lines, {"right": PASSED, "wrong": FAILED}.get(feedback.state, WAITING)
 
 
 def show_box(lines: list[str], colour: str) -> None:

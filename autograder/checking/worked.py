@@ -31,7 +31,7 @@ def worked_solution(answer_id: str) -> None:
     paths = [path for path in worked_folder().glob("*.json") if path.stem[3:] == lesson]
     solutions = json.loads(paths[0].read_text(encoding="utf-8")) if paths else {}
     if name in solutions:
-        _show(_as_markdown(solutions[name]))
+        _show(as_markdown(solutions[name]))
     elif solutions:
         known = ", ".join(f"`{lesson}.{other}`" for other in solutions)
         _show(f"There is no worked solution named `{answer_id}`. This lesson has {known}.")
@@ -73,7 +73,7 @@ def _watch_files() -> None:
     sys.addaudithook(watch)
 
 
-def _as_markdown(solution: dict[str, str]) -> str:
+def as_markdown(solution: dict[str, str]) -> str:
     title = "A strong answer" if solution["kind"] == "written" else "A worked solution"
     answer = solution.get("text") or f"```python\n{solution['code']}\n```"
     return f"**{title}**\n\n{answer}\n\n{solution['reasoning']}"

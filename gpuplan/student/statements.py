@@ -1,13 +1,14 @@
 """A code cell as top-level statements, each with the global names that it reads and sets."""
 
 import ast
+import linecache
 import symtable
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-
-from IPython.core.inputtransformer2 import TransformerManager
+from importlib.util import find_spec
+from typing import Any
 
 PARSE_FAULTS = (SyntaxError, ValueError, RecursionError, MemoryError)
 MAX_MAGIC_CHARACTERS = 50_000  # IPython's rewriting of magics takes quadratic time
@@ -26,6 +27,12 @@ class Statement:
     is_import: bool
     is_assignment: bool  # to names alone
 
+    def run(self, namespace: dict[str, Any], mode: str = "exec") -> None:
+        """Its source stays on record, as a cell's does, for a check to quote and search."""
+        file = f"<statement {hash(self.source)}>"
+        linecache.cache[file] = (0, None, self.source.splitlines(keepends=True), file)
+        exec(compile(f"{self.source}\n", file, mode), namespace)
+
 
 @lru_cache(maxsize=1024)
 def statements_of(source: str) -> tuple[Statement, ...]:
@@ -35,8 +42,10 @@ def statements_of(source: str) -> tuple[Statement, ...]:
         try:
             nodes = ast.parse(source).body
         except SyntaxError:
-            if len(source) > MAX_MAGIC_CHARACTERS:
-                raise
+            if len(source) > MAX_MAGIC_CHARACTERS or not find_spec("IPython"):
+                raise  # the book's Python has no IPython, and so no magics
+            from IPython.core.inputtransformer2 import TransformerManager
+
             source = TransformerManager().transform_cell(source)
             nodes = ast.parse(source).body
         lines = source.split("\n")

@@ -1,8 +1,8 @@
 """Predict, then reveal: the result stays out of sight until the student has committed."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from html import escape
 from numbers import Real
 from typing import Any
@@ -21,6 +21,7 @@ class Reveal:
     result: str
     figures: Sequence[Any] = ()
     committed: bool = False
+    question: Mapping[str, Any] = field(default_factory=dict)  # for the book to ask it too
 
     def _repr_mimebundle_(self, **_options: object) -> dict[str, Any]:
         bundles = [_bundle_of(figure) for figure in self.figures]
@@ -29,7 +30,7 @@ class Reveal:
         return {mime: data for bundle in bundles for mime, data in bundle.items()} | {
             "text/plain": self.text,
             "text/html": f'<p class="tex2jax_ignore"><b>{escape(self.text)}</b></p>{shown}',
-            RESULT_MIME: {"result": self.result, "figures_html": held_back},
+            RESULT_MIME: {"result": self.result, "figures_html": held_back, **self.question},
         }
 
 
@@ -59,8 +60,10 @@ def reveal(
     shown = actual if isinstance(actual, str) else with_unit(f"{actual:,.{digits}f}", unit)
     result = f"The result is {'infinite' if actual == math.inf else shown}"
     figures = figure if isinstance(figure, list | tuple) else [figure]
+    misled = _misled(*tempting, actual) if tempting else None
+    question = {"unit": unit, "is_choice": isinstance(actual, str), "misled": misled}
     if problem := _problem(predicted, actual, unit):
-        return Reveal(problem, f"{result}.", figures)
+        return Reveal(problem, f"{result}.", figures, question=question)
     if isinstance(actual, str):
         guess: Any = str(predicted).strip()
         right = guess.casefold() == actual.casefold()
@@ -69,9 +72,12 @@ def reveal(
         guess = float(predicted)  # type: ignore[arg-type]
         gap = _gap(guess, round(actual, digits), unit, digits)
         text = f"You predicted {with_unit(f'{guess:,.10g}', unit)}. {result}{gap}."
-    if tempting and _fell_for(guess, tempting[0], actual):
-        text += f" {tempting[1]}"
-    return Reveal(text, f"{result}.", figures, committed=True)
+    if (
+        misled
+        and misled["from"] <= (guess.lower() if isinstance(guess, str) else guess) <= misled["to"]
+    ):
+        text += f" {misled['message']}"
+    return Reveal(text, f"{result}.", figures, committed=True, question=question)
 
 
 def _problem(predicted: object, actual: float | str, unit: str) -> str:
@@ -87,11 +93,20 @@ def _problem(predicted: object, actual: float | str, unit: str) -> str:
     return ""
 
 
-def _fell_for(guess: Any, tempting: Any, actual: Any) -> bool:
+def _misled(tempting: Any, message: str, actual: Any) -> dict[str, Any] | None:
+    """The guesses that are near the misconception's value, and nearer to it than to the result."""
     if isinstance(tempting, str):
-        return guess.casefold() == tempting.casefold()
-    distance = abs(guess - tempting)
-    return distance <= NEAR_TEMPTING * abs(tempting) and distance < abs(guess - actual)
+        return {"from": tempting.lower(), "to": tempting.lower(), "message": message}
+    if isinstance(actual, str) or tempting == actual:
+        return None
+    reach = NEAR_TEMPTING * abs(tempting)
+    low, high = tempting - reach, tempting + reach
+    short_of_halfway = math.nextafter((tempting + actual) / 2, tempting)
+    if actual > tempting:
+        high = min(high, short_of_halfway)
+    else:
+        low = max(low, short_of_halfway)
+    return {"from": float(low), "to": float(high), "message": message}
 
 
 def _bundle_of(figure: Any) -> dict[str, Any]:

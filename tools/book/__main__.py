@@ -1,5 +1,6 @@
 """The first half of `make book`. mdBook is the second."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ from gpuplan.commands._app import run
 from gpuplan.errors import InputError
 from tools.book.contents import chapters_of
 from tools.book.home.page import home_chapter
+from tools.book.runtime import Runtime
 from tools.book.source import write_source
 from tools.course.execute import Execution, executed
 from tools.course.faults import run_faults
@@ -25,9 +27,16 @@ def build(lessons: Lessons = None) -> None:
     for stem, notebook in notebooks.items():
         if fault := next(run_faults(notebook, solved=True), None):
             raise InputError(f"lesson {stem}: {fault}")
-    chapters = chapters_of(notebooks, ROOT)
+    runtime, source = Runtime.of(notebooks), BUILD / "book-source"
+    chapters = [
+        replace(chapter, html=chapter.html + runtime.script_html)
+        if chapter.name in notebooks
+        else chapter
+        for chapter in chapters_of(notebooks, ROOT)
+    ]
     home = home_chapter(chapters, ROOT, whole=not lessons)
-    write_source([home, *chapters], ROOT, BUILD / "book-source", whole=not lessons)
+    write_source([home, *chapters], ROOT, source, whole=not lessons)
+    runtime.write(source)
 
 
 if __name__ == "__main__":

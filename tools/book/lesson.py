@@ -4,17 +4,26 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 from html import escape
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from nbformat import NotebookNode
 
+from autograder.exercises import find_task
+from autograder.grading.notebooks import DEFINITION
 from gpuplan.widgets.predict import RESULT_MIME
-from tools.book.markup import aside_html, code_html, folded_html, markdown_html
+from tools.book.exercises import (
+    SCORE_HTML,
+    hints_html,
+    marked_by_rubric_html,
+    prediction_html,
+    task_html,
+)
+from tools.book.markup import code_html, folded_html, markdown_html
 from tools.book.sliders import sliders_html
-from tools.course.cells import checked_task_id, has_tag
+from tools.course.cells import TASK_HEADING, checked_task_id, has_tag
 from tools.course.execute import outputs_of
-from tools.course.furniture import LAB_ONLY
+from tools.course.furniture import LAB_ONLY, SCORE_HEADING
 from tools.course.generate import blank_notebook
 from tools.course.witness import RECORD_MIME
 
@@ -23,6 +32,10 @@ WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 _STAGECRAFT = re.compile(r"(show\.\w+|reveal)\(|predicted\w* = \.\.\.$")
 _FETCH = re.compile(r"\w+ = show\.\w+\(")  # worth showing only beside code that uses it
 _TABLE_LAYOUT = re.compile(r"\b(DataFrame|Table|beside_published)\(")
+PRACTICE_FIGURES = (
+    "<p>This page has the practice figures that everyone shares. In a class, you get figures of "
+    "your own from your id, so do this lesson in the notebook.</p>"
+)
 
 Sweeps = Mapping[str, Mapping[str, Any]]  # the sliders' recorded frames, by widget id
 
@@ -35,26 +48,66 @@ def lesson_html(stem: str, solved: NotebookNode) -> str:
         for record in outputs_of(solved, RECORD_MIME)
         for sweep in record["sliders"]
     }
-    cells = [
-        cell
-        for cell in blank_notebook(solved).cells
-        if not has_tag(cell, "witness") and not has_tag(cell, LAB_ONLY)
-    ]
+    cells = list(filter(_is_in_book, blank_notebook(solved).cells))
+    is_personal = False
     for cell in cells:
-        if cell.source.startswith("STUDENT_ID = "):  # a reader of the book has no id to give
+        if cell.source.startswith("STUDENT_ID = "):  # the page is built for the blank id
             cell.source, outputs[cell.id] = cell.source.partition("\n\nfrom autograder")[0], ()
+            is_personal = True
+    tasks, own_answers = _tasks_html(cells), _own_answers(cells)
+
+    def cell_html(cell: NotebookNode) -> str:
+        if cell.id in tasks:
+            return tasks[cell.id]
+        if "with_answers(" in cell.source and any(name in cell.source for name in own_answers):
+            summary = "This step runs on your own answer, so its result is only in the notebook"
+            return folded_html(summary, code_html(cell.source), "code")
+        return _cell_html(cell, outputs[cell.id], sweeps)
+
     blocks = []
     for is_set_up, run in groupby(cells, key=lambda c: _is_set_up(c) and not outputs[c.id]):
         if is_set_up:
             code = code_html("\n\n".join(cell.source for cell in run))
             blocks.append(folded_html("Set-up code", code, "code"))
         else:
-            blocks += [_cell_html(cell, outputs[cell.id], sweeps) for cell in run]
-    notebook = (
-        '<p class="notebook">To run the cells and do the exercises, type <code>make lab</code> '
-        f"and open <code>{stem}.ipynb</code>.</p>"
+            blocks += map(cell_html, run)
+    opening = (
+        f'<div class="notebook" data-lesson="{stem}"><p>To run the cells and do the exercises, '
+        f"type <code>make lab</code> and open <code>{stem}.ipynb</code>.</p>"
+        f"{PRACTICE_FIGURES if is_personal else ''}</div>"
     )
-    return "\n".join(blocks).replace("</h1>", f"</h1>\n{notebook}", 1)
+    return "\n".join(blocks).replace("</h1>", f"</h1>\n{opening}", 1)
+
+
+def _is_in_book(cell: NotebookNode) -> bool:
+    if has_tag(cell, LAB_ONLY):
+        return cell.source.startswith(SCORE_HEADING)  # the page keeps a score of its own there
+    return not has_tag(cell, "witness")
+
+
+def _tasks_html(cells: Sequence[NotebookNode]) -> dict[str, str]:
+    """By cell id. A task's answer, check and hints are one block, where its answer stands."""
+    by_name = {cell.metadata.get("nbgrader", {}).get("grade_id"): cell for cell in cells}
+    blocks, title = {}, ""
+    for cell, following in pairwise(cells):
+        title = [title, *(found[0] for found in TASK_HEADING.finditer(cell.source))][-1]
+        if task_id := checked_task_id(cell):
+            answer = by_name[f"{find_task(task_id).name}-answer"]
+            blocks[answer.id] = task_html(task_id, title.lstrip("# "), answer, hints=following)
+            blocks[cell.id] = blocks[following.id] = ""
+    return blocks
+
+
+def _own_answers(cells: Sequence[NotebookNode]) -> set[str]:
+    """The functions whose results are themselves the answer: a plot, or one's own figures."""
+    tasks = [find_task(task_id) for task_id in map(checked_task_id, cells) if task_id]
+    plots = [cell.source for cell in cells if _is_marked_by_rubric(cell)]
+    return {task.name for task in tasks if task.personal} | {*DEFINITION.findall("\n".join(plots))}
+
+
+def _is_marked_by_rubric(cell: NotebookNode) -> bool:
+    marks = cell.metadata.get("nbgrader", {})
+    return bool(marks.get("solution") and marks.get("grade"))
 
 
 def _is_set_up(cell: NotebookNode) -> bool:
@@ -66,30 +119,28 @@ def _is_set_up(cell: NotebookNode) -> bool:
 
 
 def _cell_html(cell: NotebookNode, outputs: Sequence[NotebookNode], sweeps: Sweeps) -> str:
-    is_answer = cell.metadata.get("nbgrader", {}).get("solution")
+    if _is_marked_by_rubric(cell):
+        return marked_by_rubric_html(cell)
+    if has_tag(cell, LAB_ONLY):
+        return SCORE_HTML
     if cell.cell_type == "markdown":
-        if is_answer:
-            return aside_html("Write your answer in the notebook.")
-        html = markdown_html(cell.source)
-        return f'<div class="hints">{html}</div>' if has_tag(cell, "hints") else html
-    if is_answer:
-        return code_html(cell.source)
-    if checked_task_id(cell):
-        return aside_html(f"In the notebook, `{cell.source.strip()}` marks your answer.")
-    if "with_answers(" in cell.source:
-        summary = "This step runs on your answers, so its result is only in the notebook"
-        return folded_html(summary, code_html(cell.source), "code")
-    return _demonstration_html(cell.source, outputs, sweeps)
+        return hints_html(cell) if has_tag(cell, "hints") else markdown_html(cell.source)
+    return _demonstration_html(cell, outputs, sweeps)
 
 
-def _demonstration_html(source: str, outputs: Sequence[NotebookNode], sweeps: Sweeps) -> str:
+def _demonstration_html(cell: NotebookNode, outputs: Sequence[NotebookNode], sweeps: Sweeps) -> str:
     """A cell's arithmetic and what it showed. A prediction folds away both."""
+    source = cell.source
     bundles = [output.get("data") or {"text/plain": output.text} for output in outputs]
+    shown = "".join(_output_html(bundle, sweeps) for bundle in bundles)
+    if "with_answers(" in source:
+        summary = "What this step shows when the answers above are right"
+        return folded_html(summary, code_html(source) + shown, "code")
     last_html = bundles[-1].get("text/html", "") if bundles else ""
     code = _without_stagecraft(source, ends_in_display=bool(last_html))
-    shown = "".join(_output_html(bundle, sweeps) for bundle in bundles)
-    if any(RESULT_MIME in bundle for bundle in bundles):
-        return folded_html("Predict first, then see the result", shown + code, "result")
+    for question in (bundle[RESULT_MIME] for bundle in bundles if RESULT_MIME in bundle):
+        result = folded_html("Predict first, then see the result", shown + code, "result")
+        return prediction_html(cell, question, result)
     if code and "<table" in last_html and _TABLE_LAYOUT.search(source):
         return folded_html("Code for this table", code_html(source), "code") + shown
     return code + shown

@@ -10,6 +10,7 @@ from tools.course.layout import CURRICULUM, ROOT
 
 SHEETS = ("glossary.md", "formulas.md")
 LAB_ONLY = "lab-only"  # the tag of a cell that means nothing in the book
+SCORE_HEADING = "## Your score"
 LINKS = "[Your progress](progress.md) · [Glossary](glossary.md) · [Formula sheet](formulas.md)"
 TEXT_STUB = "*Click here, press Enter, and replace this line with your answer.*"
 
@@ -22,7 +23,7 @@ def furnished(cells: list[NotebookNode], stem: str) -> list[NotebookNode]:
     end = next((n for n, c in enumerate(cells) if c.source.startswith("## Appendix")), len(cells))
     links, *closing = (
         new_markdown_cell(LINKS),
-        new_markdown_cell("## Your score\n\nRun the next cell to see what is still open."),
+        new_markdown_cell(f"{SCORE_HEADING}\n\nRun the next cell to see what is still open."),
         new_code_cell(_call("show_lesson_score", stem)),
         new_markdown_cell(LINKS),
     )

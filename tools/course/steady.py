@@ -1,7 +1,6 @@
 """One answer must get one score. This tries each task's mistakes and near misses on many draws."""
 
 import ast
-import linecache
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -54,9 +53,7 @@ def solutions_in(stem: str, solved: NotebookNode) -> dict[str, Any]:
     lesson = Lesson(stem, nbformat.writes(given).encode())
     namespace: dict[str, Any] = {}
     for step in Program(Work(lesson, lesson.cells)).needed_for(t.name for t in lesson.tasks):
-        source, file = step.statement.source, f"<{stem} {hash(step.statement.source)}>"
-        linecache.cache[file] = (0, None, source.splitlines(keepends=True), file)
-        exec(compile(source, file, "exec"), namespace)
+        step.statement.run(namespace)
     return namespace
 
 

@@ -166,7 +166,7 @@ CHANGED_DAYS = Task(
 
 def _draw_fortnight(rng: Generator) -> Inputs:
     """Three high days in a row, and one more apart from them, with quiet days on both sides."""
-    node_day_tokens = 1_000_000 * int(rng.integers(200, 600))
+    node_day_tokens = 1e6 * int(rng.integers(200, 600))  # a float, as 32 bits would overflow
     levels = rng.uniform(0.7, 1, 14)
     first = rng.integers(2, 5)
     levels[first : first + 3] = rng.uniform(1.4, 1.8, 3)

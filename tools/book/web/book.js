@@ -4,5 +4,6 @@ import "./course.css";
 import "./fields.js";
 import "./home.js";
 import "./print.js";
+import "./progress.js";
 import "./search.js";
 import "./sliders.js";
