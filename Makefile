@@ -7,6 +7,7 @@ MDBOOK := build/mdbook-$(MDBOOK_VERSION)/bin/mdbook
 WEB := tools/book/web
 ESBUILD := $(WEB)/node_modules/.bin/esbuild
 BUNDLE := $(ESBUILD) --bundle --minify --log-level=warning --outdir=build/web
+GECKODRIVER := build/geckodriver-0.37.1/bin/geckodriver
 PORT ?= 8000
 PROXY := build/proxy/node_modules/.bin/configurable-http-proxy
 
@@ -48,8 +49,8 @@ book: setup $(MDBOOK) $(ESBUILD) build/web-packages
 serve: book
 	$(BIN)/python -m http.server --bind 127.0.0.1 --directory build/book $(PORT)
 
-browser-check: book
-	$(BIN)/pytest --quiet -m browser
+browser-check: book $(GECKODRIVER)
+	PATH="$(CURDIR)/$(dir $(GECKODRIVER)):$$PATH" $(BIN)/pytest --quiet -m browser
 
 hub-check: setup $(PROXY)
 	$(BIN)/pytest --quiet -m hub
@@ -81,6 +82,9 @@ $(BIN)/uv:
 build/mdbook-%/bin/mdbook:
 	@command -v micromamba >/dev/null || { echo "The book needs micromamba, to fetch mdBook $*. Or use your own: make book MDBOOK=/path/to/mdbook"; exit 1; }
 	micromamba create --yes --quiet --prefix "$(CURDIR)/build/mdbook-$*" --override-channels --channel conda-forge mdbook=$*
+
+build/geckodriver-%/bin/geckodriver:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/build/geckodriver-$*" --override-channels --channel conda-forge geckodriver=$*
 
 $(ESBUILD): $(WEB)/package-lock.json
 	@command -v npm >/dev/null || { echo "The book needs Node.js 20 and npm, to fetch its editor and its Python."; exit 1; }

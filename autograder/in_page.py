@@ -1,4 +1,4 @@
-"""A task's check as the book runs it, in a browser that has only NumPy and pydantic.
+"""A task's check as the book runs it, in a browser that has only NumPy.
 
 The page sends the notebook that it would offer for download. As in grading, only the statements
 that the answer rests on are run, so the page and the grader give the same marks.
@@ -31,7 +31,7 @@ from gpuplan.student.statements import PARSE_FAULTS
 # Each needs the simulator, which needs Numba.
 NOTEBOOK_TASKS = frozenset({"cross_check.my_checks", "blank_page.my_order"})
 NOTEBOOK_PACKAGES = frozenset(
-    {"IPython", "duckdb", "ipywidgets", "matplotlib", "numba", "pandas", "scipy"}
+    {"IPython", "duckdb", "ipywidgets", "matplotlib", "numba", "pandas", "pydantic", "scipy"}
 )
 NEEDS_PACKAGE = (
     "Your answer needs {}, which only the notebook has. This page has NumPy and Python's own "

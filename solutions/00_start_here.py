@@ -9,7 +9,7 @@
 # one screen. It takes about 30 minutes. Allow up to 50 if Python is new to you. The other lessons
 # take that answer apart, one number at a time.
 #
-# In a notebook, run each cell in turn with **Shift+Enter**.
+# In a notebook, run each cell in turn with **Shift+Enter**. In the book, just read on.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders below start
@@ -74,8 +74,8 @@ show.one_node()
 # Return the smallest whole number of nodes that can carry `peak_rps` when each carries
 # `capacity_rps`. (Names carry their units: `rps` is requests per second.)
 #
-# Get it wrong first. Write `return peak_rps / capacity_rps`, check it, and read what the check
-# says. Then put it right.
+# Get it wrong first. In place of the last line, write `return peak_rps / capacity_rps`. Check it,
+# and read what the check says. Then put it right. You may use `math`, and NumPy as `np`.
 
 
 # %%
@@ -100,7 +100,7 @@ check("start_here.nodes_for_peak")
 # %% [markdown]
 # Checks and hints cost nothing, so use them as often as you like. After the third hint you can ask
 # for a worked solution. In a notebook, run a function's cell again after you change it, and then
-# run its check. The number under the feedback is your points.
+# run its check, which shows your points under its feedback.
 #
 # ## The whole plan
 #

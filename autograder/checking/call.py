@@ -10,7 +10,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from types import FrameType
 from typing import Any, Literal
@@ -155,10 +155,12 @@ def place_of(function: Callable[..., Any] | str) -> tuple[str, str]:
     """The file that defines a function, and its name there. A named one is not imported."""
     if isinstance(function, str):
         module, _, name = function.partition(":")
-        spec = find_spec(module)
-        if not (spec and spec.origin):
+        package, *inner = module.split(".")
+        # `find_spec` would import the packages around it, and all that they import.
+        path = Path(str(files(package)), *inner).with_suffix(".py")
+        if not path.exists():
             raise ModuleNotFoundError(module)
-        return spec.origin, name
+        return str(path), name
     # It may be a property, or a cached or compiled wrapper.
     code = inspect.unwrap(getattr(function, "fget", function)).__code__
     return code.co_filename, code.co_qualname

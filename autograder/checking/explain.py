@@ -3,6 +3,7 @@
 A slip is named only if undoing it earns more points on the same cases. No mark changes here.
 """
 
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,7 +26,9 @@ from autograder.checking.task import Inputs, Task
 from autograder.checking.variants import Definition, definitions_behind, edited, variant_of
 
 # Of CPU time, so that a busy machine finds the same slips. A student who is stuck can wait longer.
-BUDGET_S, STUCK_BUDGET_S = 0.4, 2.0
+# Python is slower in a browser, where it needs longer to find the same ones.
+SLOWER = 2.5 if sys.platform == "emscripten" else 1
+BUDGET_S, STUCK_BUDGET_S = 0.4 * SLOWER, 2.0 * SLOWER
 MAX_WAIT_S = 10  # by the clock, since the variants may be running in another process
 LONGEST_CALL_S = 0.3
 CallVariant = Callable[[str, Inputs], Outcome]  # with a rewritten definition, on these arguments

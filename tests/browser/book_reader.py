@@ -14,7 +14,12 @@ SUB_PATH = "/~someone/a%20course/"
 PATIENCE_MS = 120_000
 # The browser itself then refuses every other host, in pages and in workers.
 ONLY_THIS_HOST = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
-KNOWN_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+KNOWN_TYPES = {
+    "html": "text/html",
+    "css": "text/css",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+}
 
 
 class PlainHost(SimpleHTTPRequestHandler):
@@ -78,8 +83,10 @@ class Reader:
             self.type(task_id, source)
         self.task(task_id).get_by_role("button", name="Check", exact=True).click()
         expect(self.task(task_id)).to_have_attribute("aria-busy", "false", timeout=PATIENCE_MS)
-        return self.task(task_id).locator(".feedback").evaluate(
-            "said => [...said.childNodes].map(part => part.textContent).join('`')"
+        return (
+            self.task(task_id)
+            .locator(".feedback")
+            .evaluate("said => [...said.childNodes].map(part => part.textContent).join('`')")
         )
 
     def points(self):

@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.book_reader import Reader, hosted_book
+
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 PATIENCE_S = 120  # a kernel's first imports on a busy machine
 collect_ignore = ["sample"]
@@ -33,6 +35,20 @@ def page(chromium):
     """A tab of a desktop's size, with nothing remembered from another test."""
     with chromium.new_context(viewport={"width": 1280, "height": 900}) as context:
         yield context.new_page()
+
+
+@pytest.fixture(scope="session")
+def book_url():
+    with hosted_book() as url:
+        yield url
+
+
+@pytest.fixture
+def reader(page, book_url):
+    """No test may raise a script error or ask for anything outside the book."""
+    reader = Reader(page, book_url)
+    yield reader
+    assert reader.faults == []
 
 
 @pytest.fixture

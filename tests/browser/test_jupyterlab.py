@@ -121,6 +121,16 @@ def lab(chromium, server, sample_text):
     assert seen == []
 
 
+def test_a_lesson_downloaded_from_the_book_opens_with_its_answers(lab, reader):
+    reader.open("00_start_here")
+    reader.type("start_here.nodes_for_peak", RIGHT)
+    reader.download(lab.server.folder.parent).rename(lab.server.folder / "from the book.ipynb")
+    lab.open("from the book.ipynb")
+    lab.page.set_viewport_size({"width": 1280, "height": 6000})
+    lab.run_all()
+    expect(lab.output("show_lesson_score(")).to_contain_text("1 of 3 points")
+
+
 def test_a_new_student_is_taken_to_the_first_lesson_and_its_sheets_open_rendered(lab):
     lab.page.goto(f"{lab.server.url}/?token={lab.server.token}")
     expect(lab.page).to_have_title(re.compile(curriculum_notebooks()[0].stem[:10]))

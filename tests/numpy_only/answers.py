@@ -10,13 +10,17 @@ from autograder import check
 from autograder.exercises import tasks_of
 from autograder.in_page import NOTEBOOK_TASKS
 from gpuplan.student.statements import statements_of
-from tools.course.generate import curriculum_text, solved_notebook
+from tools.course.generate import solved_notebook
+from tools.course.layout import CURRICULUM
 from tools.course.steady import solutions_in
 from tools.course.worked import worked_solutions
 
 MISTAKES = tomllib.loads(Path(__file__).with_name("mistakes.toml").read_text(encoding="utf-8"))
 solved = cache(solved_notebook)
-released = cache(curriculum_text)
+
+
+def released(stem):
+    return (CURRICULUM / f"{stem}.ipynb").read_text(encoding="utf-8")
 
 
 def tasks_in_page(stem):

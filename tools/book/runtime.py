@@ -22,7 +22,7 @@ NODE_MODULES = Path(__file__).with_name("web") / "node_modules"
 BUNDLED = BUILD / "web"  # by `make book`, as is `PACKAGES`
 PACKAGES = BUILD / "web-packages"
 # No check uses these, and they are most of the weight.
-UNUSED_FOLDERS = frozenset({"__pycache__", "bin", "f2py", "include", "tests", "v1", "past_lessons"})
+UNUSED_FOLDERS = frozenset({"__pycache__", "bin", "f2py", "include", "tests", "past_lessons"})
 UNUSED_SUFFIXES = frozenset({".a", ".pyi", ".pxd"})
 
 
@@ -85,7 +85,7 @@ def _zipped(files: Iterable[tuple[str, Path]]) -> bytes:
 
 
 def _licences() -> str:
-    notices = ["The licences of the Python packages are beside them in packages.zip."]
+    notices = ["NumPy's licences are beside it in packages.zip."]
     for about in sorted(
         [*NODE_MODULES.glob("*/package.json"), *NODE_MODULES.glob("@*/*/package.json")]
     ):

@@ -5,6 +5,7 @@ import { LIMIT_S } from "./python.js";
 import { keepShowing, read, write } from "./saved.js";
 
 const STARTING = "Starting Python in your browser. The first check takes a few seconds.";
+const SEARCHING = "Looking for the cause…";
 const CHANGED = "The code has changed since this check. Check it again.";
 const ENDINGS = {
   stopped:
@@ -26,6 +27,7 @@ export function task(place, page) {
   answer.actions.prepend(start, status);
   place.querySelector(":scope > .aside").replaceWith(output, feedback);
   let doing = "";
+  const isWaiting = () => Boolean(doing) && doing !== SEARCHING;
 
   const typed = (name) => [name, read(`${page.lesson}/answer/${name}`)];
   /** A mark lasts while the answers that earned it are unchanged. */
@@ -36,7 +38,8 @@ export function task(place, page) {
     const last = read(key);
     const isStale = last && !isCurrent(last);
     status.textContent = doing || (isStale ? CHANGED : last ? "" : "or press Shift+Enter");
-    start.ariaDisabled = place.ariaBusy = String(Boolean(doing));
+    place.ariaBusy = String(Boolean(doing));
+    start.ariaDisabled = String(isWaiting());
     feedback.dataset.state = isStale ? "stale" : (last?.state ?? "");
     output.hidden = !last?.output;
     output.textContent = last?.output;
@@ -48,8 +51,10 @@ export function task(place, page) {
     show();
   }
 
+  let latest = 0;
   async function check() {
-    if (doing) return;
+    if (isWaiting()) return;
+    const turn = ++latest; // an earlier check may still be searching, and is now out of date
     write(key, null);
     say(page.python.isStarted() ? "Checking…" : STARTING);
     let ending, last;
@@ -59,15 +64,17 @@ export function task(place, page) {
       const nextTaskIds = page.taskIds.slice(page.taskIds.indexOf(taskId) + 1);
       const byCell = names.map((name) => name && typed(name));
       ending = await page.python.check({ taskId, nextTaskIds, ...request }, ({ step, result }) => {
+        if (turn !== latest) return;
         if (step === "running") return say("Checking…");
         const { cells, ...said } = result;
         sources = cells.map((number) => byCell[number]).filter(Boolean);
         write(key, (last = { ...said, sources }));
-        if (said.state === "wrong") say("Looking for the cause…");
+        if (said.state === "wrong") say(SEARCHING);
       });
     } catch {
       ending = "failed"; // the lesson's own file could not be fetched
     }
+    if (turn !== latest) return;
     if (!last) write(key, { state: "unmarked", points: null, text: ENDINGS[ending], sources });
     say("");
   }
