@@ -26,7 +26,7 @@ from autograder.grading.lessons import Lesson
 from autograder.grading.notebooks import Cell, read_cells
 from autograder.grading.program import REFLECTION, Program, Step
 from autograder.grading.work import Work
-from gpuplan.student.statements import PARSE_FAULTS
+from gpuplan.student.statements import PARSE_FAULTS, Statement
 
 # Each needs the simulator, which needs Numba.
 NOTEBOOK_TASKS = frozenset({"cross_check.my_checks", "blank_page.my_order"})
@@ -78,7 +78,9 @@ def check_in_page(task_id: str, stem: str, released: str, notebook: str) -> Iter
     if own in program.unparsed:
         yield message("unmarked", None, [_unreadable(cells[own - 1].source, program.unparsed[own])])
         return
-    readings = filter(None, [steps, program.up_to_check(steps, task.name, own + 1)])
+    # If a later cell changes what the answer rests on, the grader takes the better reading.
+    earlier = program.up_to_check(steps, task.name, own + 1)
+    readings = [steps, earlier] if earlier else [steps]
     with _missing_packages() as missing:
         runs = [_run(reading, own) for reading in readings]
         stages = [feedback_on(task, run.namespace) for run in runs]
@@ -100,14 +102,15 @@ def _lesson(stem: str, released: str) -> Lesson:
 
 
 def _steps(program: Program, name: str, own: int) -> list[Step]:
-    """Less the lesson's unused imports, since most of them need packages that are not here."""
+    """Less the unused imports, since most of a lesson's need packages that are not here."""
     steps = program.needed_for([name], [step for step in program.steps if step.cell == own])
     read = {name for step in steps for name in step.statement.reads}
-    return [
-        step
-        for step in steps
-        if step.own or not step.statement.is_import or read & (step.statement.sets | REFLECTION)
-    ]
+
+    def is_unused(statement: Statement) -> bool:
+        names = statement.sets  # none, after `import *`
+        return statement.is_import and bool(names) and read.isdisjoint(names | REFLECTION)
+
+    return [step for step in steps if not is_unused(step.statement)]
 
 
 def _run(steps: Sequence[Step], own: int) -> _Run:

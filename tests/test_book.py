@@ -44,6 +44,16 @@ check("start_here.nodes_for_peak")
 with with_answers():
     print(nodes_for_peak(1, 2))
 
+# %% manual="plot" points=1
+def draw():
+    ### BEGIN SOLUTION
+    return "secret"
+    ### END SOLUTION
+
+# %%
+with with_answers():
+    draw()
+
 # %% tags=["held"]
 says("secret")
 
@@ -69,6 +79,8 @@ def lesson(tmp_path, monkeypatch):
             cell.outputs = [new_output("display_data", data)]
         elif "show." in cell.source:
             cell.outputs = [new_output("display_data", {"text/html": "<figure>Bars</figure>"})]
+        elif "print(nodes_for_peak" in cell.source:
+            cell.outputs = [new_output("stream", text="1 node")]
         elif not cell.source.startswith(("alpha", "import")):
             cell.outputs = [new_output("stream", text="secret")]
     return notebook
@@ -90,7 +102,7 @@ def write(tmp_path):
     return written
 
 
-def test_no_answer_or_output_of_one_reaches_a_chapter(lesson):
+def test_no_answer_reaches_a_chapter_and_nor_does_a_model_plot(lesson):
     html = lesson_html("99_a", lesson)
     assert "def nodes_for_peak" in html
     assert "secret" not in html
@@ -98,9 +110,10 @@ def test_no_answer_or_output_of_one_reaches_a_chapter(lesson):
 
 def test_a_chapter_folds_set_up_and_results_and_hides_stagecraft(lesson):
     page = BeautifulSoup(lesson_html("99_a", lesson), "html.parser")
-    folds = [fold.extract().get_text() for fold in page.find_all("details", recursive=False)]
+    folds = [fold.extract().get_text() for fold in page.select("details.code, details.result")]
     assert "alpha = 1.2\n\nimport math" in folds[0]
     assert "The result is 21 nodes." in folds[1]
+    assert "when the answers above are right" in folds[2] and "1 node" in folds[2]
     text = page.get_text()
     assert all(part in text for part in ("99_a.ipynb", "130 / 14  # arithmetic", "Bars"))
     assert not any(part in text for part in ("show.", "reveal", "predicted", "21"))

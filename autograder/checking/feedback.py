@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from autograder.checking.call import Outcome, call_answer
-from autograder.checking.endless import line_limit
+from autograder.checking.endless import call_with_limit
 from autograder.checking.explain import explained
 from autograder.checking.judge import Verdict, mark
 from autograder.checking.task import Task
@@ -28,11 +28,7 @@ def feedback_on(task: Task, namespace: Mapping[str, Any]) -> Iterator[Feedback]:
     if not callable(function):
         yield Feedback("undefined")
         return
-
-    def call(arguments: Mapping[str, Any]) -> Outcome:
-        with line_limit(function, task.max_lines):
-            return call_answer(function, arguments, task.library)
-
+    call = partial(call_with_limit, task, function)
     verdict = mark(task, call, np.random.default_rng(), str(namespace.get("STUDENT_ID", "")))
     if not verdict.answered:
         yield Feedback("unanswered")

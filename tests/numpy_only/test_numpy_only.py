@@ -28,7 +28,7 @@ UNTIDY = {
     "an exit": (FIRST, {FIRST: f"{RIGHT}\nraise SystemExit"}, 1, "raised SystemExit"),
     "pandas": (FIRST, {FIRST: f"import pandas\n{HEAD}{BY_PANDAS}"}, None, "needs pandas"),
     "pandas inside": (FIRST, {FIRST: f"{HEAD}import pandas; {BY_PANDAS}"}, None, "needs pandas"),
-    "pandas unused": (FIRST, {FIRST: f"import pandas\n{RIGHT}"}, 1, "is right"),
+    "pandas unused": (FIRST, {FIRST: f"import pandas\n{WRONG}"}, 0, "is not right yet"),
     "pandas elsewhere": (FIRST, {FIRST: WRONG, SECOND: "import pandas"}, 0, "is not right yet"),
     "a star": (FIRST, {FIRST: f"from math import *\n{RIGHT.replace('math.', '')}"}, 1, "is right"),
     "spoilt below": (FIRST, {FIRST: RIGHT, SECOND: WRONG}, 1, "is right"),
