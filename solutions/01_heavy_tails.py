@@ -55,8 +55,9 @@ show.ten_requests()
 # in a prompt. That is its **context limit**, and a longer prompt is cut to the limit and then
 # served, as when a chat app drops the oldest messages.
 #
-# To use a log of your own, set `LOG` to its path. It may be CSV, JSON Lines or Parquet, with the
-# columns `arrival_s`, `prompt_tokens` and `output_tokens`. The text will still describe ours.
+# In the notebook, you can use a log of your own: set `LOG` to its path. It may be CSV, JSON Lines
+# or Parquet, with the columns `arrival_s`, `prompt_tokens` and `output_tokens`. The text will still
+# describe ours.
 
 # %%
 LOG = None  # for example, "logs/requests.csv"

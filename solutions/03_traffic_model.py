@@ -81,7 +81,7 @@ top_down = traffic_from_business(
 # Our log is synthetic, which means that a program made it up. It starts at midnight on a Monday.
 # `scale` is how many times larger the real service will be.
 #
-# To work on a log of your own, replace the first line of the next cell with
+# In the notebook, you can work on a log of your own. Replace the first line of the next cell with
 # `log, scale = read_log("my_log.csv"), 1`. The command `gpuplan download azure-chat` fetches a real
 # one. The tables and figures will follow your log, while the text describes ours.
 

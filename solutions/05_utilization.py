@@ -329,7 +329,7 @@ tries("Lower α to 1.2", alpha=1.2)
 says("the target falls to 34%", slider_target(1.2, 16_384))
 tries("Keep α at 1.2 and lower the context limit to 2,048", alpha=1.2, limit=2048)
 says("The target rises to 68%", slider_target(1.2, 2048))
-tries('Set the limit to "none"', limit="none")
+tries('Set the limit to "none"', alpha=1.2, limit="none")
 tries("Then raise α to 2.5", alpha=2.5, limit="none")
 assert slider_target(1.52, math.inf) == 0 < slider_target(2.5, math.inf)
 

@@ -569,8 +569,8 @@ sample_plan()
 # reasons["redundancy"] = """One spare, because ..."""
 # ```
 #
-# Then run the cell after yours, read the page that it writes, and revise. Section 7 of that page
-# gives you a threshold for the length of prompts.
+# In the notebook, the cell after yours writes your plan as a page. Run it, read the page, and
+# revise. Section 7 of that page gives you a threshold for the length of prompts.
 #
 # | Points | A good answer |
 # |--:|:--|
@@ -640,9 +640,9 @@ with with_answers():
 # day that the order is placed, as lesson 08 did, when the peak will be a little higher than
 # today's. Your recommendation may use either count, if it says which.
 #
-# To write about a real service instead, set `PLAN_FILE` at the top of this lesson, and name the
-# service in your recommendation. To start such a file, open a terminal, run `gpuplan plan --out
-# example`, and edit `example/as-planned.toml`.
+# In the notebook, you can write about a real service instead. Set `PLAN_FILE` at the top of this
+# lesson, and name the service in your recommendation. To start such a file, open a terminal, run
+# `gpuplan plan --out example`, and edit `example/as-planned.toml`.
 #
 # ## Summary
 #

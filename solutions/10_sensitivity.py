@@ -545,9 +545,10 @@ assert best_measurement(possible, 7, 175_000)[1] > 100 * possible["Output length
 # If you have restarted the notebook, run the cells above first.
 #
 # A year after the plan that you made in lesson 09, you are asked to plan the same product for a
-# second region, which has figures of its own. (If you set `PLAN_FILE` at the top, that service is
-# used instead.) The next cell runs your `vary` and `ranked` on its inputs. One row is new: the
-# **horizon** is the time until the next order can be placed, and this plan's headroom covers it.
+# second region, which has figures of its own. (If you set `PLAN_FILE` at the top of the notebook,
+# that service is used instead.) The next cell runs your `vary` and `ranked` on its inputs. One row
+# is new: the **horizon** is the time until the next order can be placed, and this plan's headroom
+# covers it.
 
 # %%
 my_plan = plan_for(STUDENT_ID, PLAN_FILE)
@@ -570,7 +571,7 @@ evidence_notes(STUDENT_ID)
 # Return a dict from each name below to a list of the lowest and the highest value that the notes
 # support, to three significant figures or better. Where the notes record what really happened, take
 # the lowest and highest of those records. If an input is a decision, give its planned value twice.
-# This task always uses the notes above, even if you set `PLAN_FILE`.
+# This task always uses the notes above, even if you set `PLAN_FILE` in the notebook.
 #
 # | Name | Unit |
 # |:--|:--|

@@ -501,7 +501,7 @@ assert caching_saves(3, 32, 0.9) == 0
 #
 # A year after lesson 09, you are asked to plan the same product for a second region. Its figures
 # are new, and are drawn from your `STUDENT_ID`. Here are its eight combinations. If you have set
-# `PLAN_FILE`, the table is for the service in that file instead.
+# `PLAN_FILE` in the notebook, the table is for the service in that file instead.
 
 # %%
 my_plan = plan_for(STUDENT_ID, PLAN_FILE)
@@ -524,7 +524,7 @@ proposal_notes(STUDENT_ID)
 # everything that the choice costs. A loss is negative.
 #
 # Take a year as 365.25 days, with the levers in place from its first day. Type the figures from the
-# notes above into your function, even if you have set `PLAN_FILE`.
+# notes above into your function, even if you have set `PLAN_FILE` in the notebook.
 
 
 # %%

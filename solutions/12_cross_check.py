@@ -537,8 +537,8 @@ with with_answers():
 # ### Your recommendation
 #
 # The table puts your plan from Task 3 through the same trial as the worked example, with an exact
-# forecast. It also shows the smallest fleet that passes. If you have set `PLAN_FILE`, these are the
-# figures for that service instead, so name it in your answer.
+# forecast. It also shows the smallest fleet that passes. If you have set `PLAN_FILE` in the
+# notebook, these are the figures for that service instead, so name it in your answer.
 
 # %%
 plan = plan_for(STUDENT_ID, PLAN_FILE)

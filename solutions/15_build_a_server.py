@@ -86,8 +86,8 @@ show.the_loop()
 # counts the tokens of request `r` that have gone through the model. Then admit, plan, run, count
 # and release, until nobody is left.
 #
-# To try the example yourself, pass `show.toy_step_ms` as `run_step`. If that cell never finishes,
-# your loop is stuck. Stop it, and look for a list that never shrinks.
+# To try the example yourself in the notebook, pass `show.toy_step_ms` as `run_step`. If that cell
+# never finishes, your loop is stuck. Stop it, and look for a list that never shrinks.
 
 
 # %%
