@@ -64,7 +64,7 @@ def test_every_step_shows_one_layer_of_each_part_and_a_title_stays_text():
     html = view._repr_html_()
     layers = [tuple(map(int, pair)) for pair in re.findall(r'first="(\d+)" data-last="(\d+)', html)]
     for index in range(len(trace.steps)):
-        assert sum(first <= index <= last for first, last in layers) == 4
+        assert sum(first <= index <= last for first, last in layers) == 2 * 4  # wide, and narrow
     assert "<i>" not in html
     assert f"{trace.ttft_ms(7):,.0f}" in ElementTree.fromstring(view.still_svg()).itertext()
 

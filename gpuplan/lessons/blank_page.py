@@ -32,8 +32,8 @@ def commission_flow() -> Plot:
     arrow(axes, (50, 50), (56, 50))
     box(axes, (56, 25), (19, 50), "Replay on\nunseen\ndays", colours.DEMAND)
     for y, text in ((56, "Does it\nhold?"), (8, "How near\nthe cheapest?")):
-        box(axes, (81, y), (19, 36), text, colours.GREEN)
-        arrow(axes, (75, 50), (81, y + 18))
+        box(axes, (80, y), (20, 36), text, colours.GREEN)
+        arrow(axes, (75, 50), (80, y + 18))
     return Plot(
         figure,
         source="assumed and simulated",

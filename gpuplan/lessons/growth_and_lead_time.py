@@ -65,7 +65,7 @@ def ordering_ahead() -> Plot:
         (order_week, arrival_week, "Lead time", colours.SKY),
         (arrival_week, need_week, "Safety", colours.ORANGE),
     ):
-        axes.barh(12, end - start, 14, left=start, color=colour, alpha=0.5)
+        axes.barh(12, end - start, 20, left=start, color=colour, alpha=0.5)
         axes.text((start + end) / 2, 12, text, ha="center", va="center")
     axes.set(xlim=(0, weeks[-1]), ylim=(0, 122))
     axes.grid(visible=False)

@@ -77,7 +77,7 @@ def planned_again(plan: Plan) -> Plot:
         peak_rps = factor * plan.inputs.peak_rps
         stages = Plan(plan.inputs.varied(peak_rps=peak_rps), plan.capacity_rps).sizing.stages
         axes.plot(steps, stages, style, color=colour)
-        label_point(axes, 0, stages[0], f"{peak_rps:g} requests/s", colour, (-7, 0))
+        label_point(axes, 0, stages[0], f"{peak_rps:g} req/s", colour, (-7, 0))
         label_point(axes, 3, stages[-1], str(stages[-1]), colour, (7, 0))
         fleets.append(stages[-1])
     fewest, _, most = fleets
@@ -85,7 +85,7 @@ def planned_again(plan: Plan) -> Plot:
     label_point(
         axes, 3.4, (fewest + most) / 2, f"Swing:\n{most - fewest} nodes", colours.INK, (5, 0)
     )
-    axes.set(xlim=(-1.15, 4.1), ylim=(0, 1.1 * most))
+    axes.set(xlim=(-0.75, 4.0), ylim=(0, 1.1 * most))
     axes.grid(axis="x", visible=False)
     return Plot(
         figure,
@@ -102,13 +102,13 @@ def two_routes(plan: Plan) -> Plot:
     figure, axes = new_diagram("Lengths and latency limits reach the fleet through capacity", 2.8)
     box(axes, (0, 58), (28, 38), "Prompt and output\nlengths, and the\nSLO's limits", colours.GREEN)
     box(axes, (0, 4), (28, 38), "Peak, utilization,\nspares, growth\nand lead time", colours.DEMAND)
-    box(axes, (46, 58), (27, 38), f"One node's\ncapacity:\n{plan.capacity_rps:g} requests/s")
-    box(axes, (46, 4), (27, 38), "The plan's\nfour stages")
+    box(axes, (48, 58), (27, 38), f"One node's\ncapacity:\n{plan.capacity_rps:g} requests/s")
+    box(axes, (48, 4), (27, 38), "The plan's\nfour stages")
     box(axes, (82, 4), (18, 38), f"{plan.nodes} nodes", solid=True)
-    arrow(axes, (28, 77), (46, 77), "simulator")
-    arrow(axes, (28, 23), (46, 23))
-    arrow(axes, (59.5, 58), (59.5, 42))
-    arrow(axes, (73, 23), (82, 23))
+    arrow(axes, (28, 77), (48, 77), "simulator")
+    arrow(axes, (28, 23), (48, 23))
+    arrow(axes, (61.5, 58), (61.5, 42))
+    arrow(axes, (75, 23), (82, 23))
     return Plot(
         figure,
         "formula and simulated",

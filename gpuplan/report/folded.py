@@ -24,8 +24,8 @@ class FoldedPlan:
         # Real headings would join the lesson's table of contents, and prices are not formulas.
         page = HEADING.sub(r"<p><b>\2</b></p>", first_screen + folded)
         return (
-            '<div class="tex2jax_ignore mathjax_ignore" style="max-width:700px;overflow-x:auto;'
-            f'border:1px solid #999;padding:0.5em 1em">{page}</div>'
+            '<div class="folded-plan tex2jax_ignore mathjax_ignore" style="max-width:700px;'
+            f'overflow-x:auto;border:1px solid #999;padding:0.5em 1em">{page}</div>'
         )
 
     def __repr__(self) -> str:

@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 from html import escape
-from io import StringIO
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from gpuplan.plots.colours import INK
+from gpuplan.plots.narrow import NARROW_PT, fit_axes, svg_of
 from gpuplan.plots.style import format_ticks, use_style
 from gpuplan.widgets.marks import Band, Bar, Divider, Frame, Level, Line, Mark, Point, Scale
 
 WIDTH, HEIGHT = 480, 270  # points, the unit of matplotlib's SVG
+NARROW_HEIGHT = 290
 TEXT_HEIGHT = 12.5
-LETTER_WIDTH = 6.0  # roughly; enough to keep labels apart
+LETTER_WIDTH = 6.0  # roughly
+GAP = 5  # between two labels, one of which may be wider than it was taken for
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,13 @@ class Label:
 
 
 class Canvas:
-    """Fixed axes, on which any number of frames can be drawn quickly."""
+    """Fixed axes, on which any number of frames can be drawn quickly. A phone's are `narrow`."""
 
-    def __init__(self, x: Scale, y: Scale) -> None:
+    def __init__(self, x: Scale, y: Scale, *, narrow: bool = False) -> None:
         self.x, self.y = x, y
+        self.width, self.height = (NARROW_PT, NARROW_HEIGHT) if narrow else (WIDTH, HEIGHT)
         use_style()
-        figure = Figure(figsize=(WIDTH / 72, HEIGHT / 72), dpi=72)
+        figure = Figure(figsize=(self.width / 72, self.height / 72), dpi=72)
         axes = figure.add_subplot(
             xlabel=x.label, ylabel=y.label, xlim=(x.low, x.high), ylim=(y.low, y.high)
         )
@@ -43,36 +45,48 @@ class Canvas:
                 axis.grid(visible=False)
             else:
                 format_ticks(axis, log=scale.log, percent=scale.percent)
-        svg = StringIO()
-        with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gpuplan"}):
-            figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Creator", "Date"]))
-        text = svg.getvalue()
+        if narrow:
+            fit_axes(figure)
+        text = svg_of(figure)
         self.axes_svg = text[text.index('<g id="figure_1"') : text.rindex("</svg>")]
         box = axes.get_position()
-        self.left, self.right = WIDTH * box.x0, WIDTH * box.x1
-        self.top, self.bottom = HEIGHT * (1 - box.y1), HEIGHT * (1 - box.y0)
+        self.left, self.right = self.width * box.x0, self.width * box.x1
+        self.top, self.bottom = self.height * (1 - box.y1), self.height * (1 - box.y0)
 
     def html(self, frame: Frame) -> str:
         """The whole figure: title, axes, marks and note."""
         return (
             f'<div class="frame-title" style="font-weight:bold;min-height:2.8em">'
-            f"{escape(frame.title)}</div>"
-            f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" style="width:100%;background:white" '
-            f'aria-label="{escape(f"{frame.title}. {frame.note}")}">{self.axes_svg}'
-            f'<g class="frame-marks">{self.marks_svg(frame)}</g></svg>'
+            f"{escape(frame.title)}</div>{self.svg(frame)}"
             f'<div class="frame-note" style="min-height:2.8em">{escape(frame.note)}</div>'
         )
 
+    def svg(self, frame: Frame) -> str:
+        return (
+            f'<svg viewBox="0 0 {self.width} {self.height}" role="img" '
+            'style="width:100%;background:white" '
+            f'aria-label="{escape(f"{frame.title}. {frame.note}")}">{self.axes_svg}'
+            f'<g class="frame-marks">{self.marks_svg(frame)}</g></svg>'
+        )
+
     def marks_svg(self, frame: Frame) -> str:
-        """The part that changes between frames. An inner <svg> clips it to the axes."""
+        """The part that changes between frames."""
+        return "".join(self.pieces_svg(frame))
+
+    def pieces_svg(self, frame: Frame) -> list[str]:
+        """The marks in pieces, many of which other frames share. An inner <svg> clips them."""
         drawn = [self._draw(mark) for mark in frame.marks]
         width, height = self.right - self.left, self.bottom - self.top
-        return (
+        return [
             f'<svg x="{self.left:.1f}" y="{self.top:.1f}" width="{width:.1f}" '
             f'height="{height:.1f}" viewBox="{self.left:.1f} {self.top:.1f} {width:.1f} '
-            f'{height:.1f}">{"".join(shape for shape, _ in drawn)}</svg>'
-            + self._labels_svg([label for _, label in drawn if label and label.text])
-        )
+            f'{height:.1f}">',
+            *(shape for shape, _ in drawn),
+            '</svg><g font-family="DejaVu Sans,Verdana,sans-serif" font-size="10.5" '
+            'stroke="white" stroke-width="3" paint-order="stroke">',
+            *self._labels_svg([label for _, label in drawn if label and label.text]),
+            "</g>",
+        ]
 
     def _across(self, x: ArrayLike) -> NDArray[np.float64]:
         return self.left + _share_of(self.x, x) * (self.right - self.left)
@@ -144,7 +158,7 @@ class Canvas:
         corners = _points([x0, x1, x1, x0], [y0, y0, y1, y1])
         return f'<polygon points="{corners}" fill="{bar.colour}"/>', label
 
-    def _labels_svg(self, labels: list[Label]) -> str:
+    def _labels_svg(self, labels: list[Label]) -> list[str]:
         """Each label at the nearest height that is inside the axes and clear of the others."""
         placed: list[tuple[float, float, float]] = []
         texts = []
@@ -158,7 +172,7 @@ class Canvas:
                 for y in heights
                 if self.top + TEXT_HEIGHT - 3 < y < self.bottom
                 and all(
-                    abs(y - y0) > TEXT_HEIGHT - 1 or start > x1 or start + width < x0
+                    abs(y - y0) > TEXT_HEIGHT - 1 or start > x1 + GAP or start + width < x0 - GAP
                     for x0, x1, y0 in placed
                 )
             )
@@ -171,10 +185,7 @@ class Canvas:
                 f'text-anchor="{("start", "middle", "end")[side]}">'
                 f"{escape(label.text)}</text>"
             )
-        return (
-            '<g font-family="DejaVu Sans,Verdana,sans-serif" font-size="10.5" '
-            f'stroke="white" stroke-width="3" paint-order="stroke">{"".join(texts)}</g>'
-        )
+        return texts
 
 
 def _share_of(scale: Scale, values: ArrayLike) -> NDArray[np.float64]:

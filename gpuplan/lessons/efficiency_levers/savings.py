@@ -110,10 +110,10 @@ def first_and_last(plan: Plan) -> Plot:
     figure, axes = new_axes(title, "", "GPUs saved", 3.3)
     for column, shift, colour in ("first", -0.19, colours.FLEET), ("last", 0.19, colours.SKY):
         bars = axes.bar(np.arange(len(saved)) + shift, saved[column], 0.36, color=colour)
-        axes.bar_label(bars, [f"{column}: {gpus:.0f}" for gpus in saved[column]], padding=3)
+        axes.bar_label(bars, [f"{column}\n{gpus:.0f}" for gpus in saved[column]], padding=3)
     axes.axhline(0, color=colours.INK, linewidth=1)
     axes.set_xticks(range(len(saved)), saved.index)
-    axes.margins(y=0.15)
+    axes.margins(y=0.25)
     axes.grid(axis="x", visible=False)
     pairs = "; ".join(
         f"{name} {row['first']:.0f} and {row['last']:.0f}" for name, row in saved.iterrows()

@@ -148,8 +148,8 @@ def agent_fleets() -> Plot:
     for (setup, (colour, style)), height in zip(LOOKS.items(), (0.3, 0.2, 0.1), strict=True):
         goodputs = [agent_fleet(setup, nodes).goodput for nodes in FLEETS]
         axes.plot(FLEETS, goodputs, style, color=colour, markersize=4)
-        axes.plot(18, height, style, color=colour)  # the curves leave no room for their labels
-        label_point(axes, 18, height, f"{setup}: {fewest[setup]} nodes", colour, (10, 0))
+        axes.plot(15.5, height, style, color=colour)  # the curves leave no room for their labels
+        label_point(axes, 15.5, height, f"{setup}: {fewest[setup]} nodes", colour, (8, 0))
     draw_level(axes, AGENT_SLO.goodput, "97%")
     axes.set(ylim=(0, 1.08), xticks=FLEETS[::2])
     format_ticks(axes.yaxis, percent=True)

@@ -20,7 +20,7 @@ def three_kinds() -> Plot:
         repeated = AGENT.system_tokens + turn * added
         rows[f"Agent, turn {turn + 1}"] = (repeated, added, AGENT.output_tokens)
     figure, axes = new_axes(
-        "A reasoning model writes far more, and an agent repeats itself", "Tokens", "", 3.3
+        "A reasoning model writes far more, and an agent repeats itself", "Tokens", "", 3.6
     )
     for row, (repeated, new, written) in enumerate(rows.values()):
         axes.barh(row, repeated, color="#D5D5D5", edgecolor="white")

@@ -235,11 +235,11 @@ def _prefill_frame(alpha: float, floor: float, limit: int) -> Frame:
         title=f"Peak prefill is {load:,.0f} tokens/s, and the median misses "
         f"{1 - from_median / load:.0%} of it",
         marks=[
-            Line(alphas, [PEAK_RPS * each.mean for each in curve], "By the mean", label_at=0),
+            Line(alphas, [PEAK_RPS * each.mean for each in curve], "By mean", label_at=0),
             Line(
                 alphas,
                 [PEAK_RPS * each.median for each in curve],
-                "By the median",
+                "By median",
                 colours.REFERENCE,
                 dashed=True,
                 label_at=0,

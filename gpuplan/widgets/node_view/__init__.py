@@ -8,7 +8,7 @@ from itertools import groupby
 
 from gpuplan.labels import caption_html
 from gpuplan.simulator.trace import Trace
-from gpuplan.widgets.node_view.drawing import Drawing
+from gpuplan.widgets.node_view.drawing import NARROW_WIDTH, WIDTH, Drawing
 from gpuplan.widgets.node_view.narration import NAMES, narrate
 
 MAX_STEPS = 400
@@ -44,12 +44,15 @@ class NodeView:
 
     def _repr_html_(self) -> str:
         """The still is what remains where scripts do not run, as in an untrusted notebook."""
-        drawing, said = Drawing(self.trace, self.latencies), narrate(self.trace)
+        said = narrate(self.trace)
         steps = "".join(
             f'<span hidden data-ms="{step.end_ms - step.start_ms:.1f}">{escape(sentence)}</span>'
             for step, sentence in zip(self.trace.steps, said, strict=True)
         )
-        frames = [drawing.moving_parts(index) for index in range(len(said))]
+        drawings = "".join(
+            f'<div class="{name}">{_animated(Drawing(self.trace, self.latencies, width))}</div>'
+            for name, width in (("wide", WIDTH), ("narrow", NARROW_WIDTH))
+        )
         picture = b64encode(self.still_svg().encode()).decode()
         return (
             '<figure class="node-view" style="margin:0;max-width:620px;line-height:1.4">'
@@ -58,7 +61,7 @@ class NodeView:
             f'src="data:image/svg+xml;base64,{picture}">'
             f"<p>{escape(said[self._still_index()])}</p></div>"
             f"<node-player><template>{_asset('player.html')}{steps}"
-            f"{drawing.svg(_layers(frames))}</template></node-player>"
+            f"{drawings}</template></node-player>"
             f"<figcaption>{caption_html(self.source, self.caption)}</figcaption></figure>"
             f"<script>{_asset('player.js')}</script>"
         )
@@ -81,8 +84,9 @@ class NodeView:
         return served.index(max(served))
 
 
-def _layers(frames: list[list[str]]) -> str:
+def _animated(drawing: Drawing) -> str:
     """Every frame in one picture. A part that stays the same for a while is written once."""
+    frames = [drawing.moving_parts(index) for index in range(len(drawing.trace.steps))]
     layers = []
     for part_over_time in zip(*frames, strict=True):
         first = 0
@@ -90,7 +94,7 @@ def _layers(frames: list[list[str]]) -> str:
             last = first + len(list(run)) - 1
             layers.append(f'<g data-first="{first}" data-last="{last}">{shapes}</g>')
             first = last + 1
-    return "".join(layers)
+    return drawing.svg("".join(layers))
 
 
 def _asset(name: str) -> str:

@@ -8,8 +8,9 @@ from gpuplan.plots.colours import GREY, INK, LIMIT, ORANGE, OUTPUT, PROMPT
 from gpuplan.simulator.trace import Step, Trace
 from gpuplan.widgets.node_view.narration import NAMES, finish_ms, waiting_at
 
-WIDTH, LEFT = 480, 78  # the rows' names stand to the left of LEFT
-ROOM = WIDTH - LEFT - 4
+WIDTH, NARROW_WIDTH = 480, 384  # on a screen 360 px wide, the second makes the text 11 px
+LEFT = 78  # the rows' names stand to the left of it
+LETTER_WIDTH = 7.2  # roughly
 QUEUE_Y, BATCH_Y, CACHE_Y, KEY_Y, LANES_Y = 6, 40, 92, 158, 172
 ROW, LANE, CHIP = 24, 20, 22
 LATENCY_COLUMN = 52
@@ -19,11 +20,12 @@ PALE, MEMORY = "#E4E4E4", "#5B6770"
 class Drawing:
     """The layout for one trace."""
 
-    def __init__(self, trace: Trace, latencies: bool) -> None:
+    def __init__(self, trace: Trace, latencies: bool, width: int = WIDTH) -> None:
         self.trace, self.latencies = trace, latencies
+        self.width, self.room = width, width - LEFT - 4
         self.requests = range(len(trace.arrival_ms))
         self.lanes_left = 22
-        self.lanes_right = WIDTH - 14 - (2 * LATENCY_COLUMN if latencies else 0)
+        self.lanes_right = width - 14 - (2 * LATENCY_COLUMN if latencies else 0)
         self.lanes_top = LANES_Y + (28 if latencies else 0)
         self.lanes_bottom = self.lanes_top + LANE * len(self.requests)
         self.end_ms = trace.steps[-1].end_ms
@@ -35,9 +37,10 @@ class Drawing:
     def svg(self, moving: str) -> str:
         height = self.lanes_bottom + 42
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {self.width} {height}" '
             f'font-family="DejaVu Sans,Verdana,sans-serif" font-size="13.5">'
-            f"{_rect(0, 0, WIDTH, height, 'white')}{self._frame()}{self._timeline()}{moving}</svg>"
+            f"{_rect(0, 0, self.width, height, 'white')}{self._frame()}{self._timeline()}"
+            f"{moving}</svg>"
         )
 
     def moving_parts(self, index: int, veiled: bool = True) -> list[str]:
@@ -53,22 +56,30 @@ class Drawing:
     def _frame(self) -> str:
         rows = {"Queue": QUEUE_Y, "This step": BATCH_Y, "KV cache": CACHE_Y}
         names = [_text(2, y + 17, name, weight="bold") for name, y in rows.items()]
-        return "".join([*names, _rect(LEFT, CACHE_Y, ROOM, ROW, PALE), self._key()])
+        return "".join([*names, _rect(LEFT, CACHE_Y, self.room, ROW, PALE), self._key()])
 
     def _key(self) -> str:
+        pitch = 90 if self.width == WIDTH else 80
         key = [
             _rect(4, KEY_Y - 7, 18, 4, GREY) + _text(27, KEY_Y, "waiting"),
-            _rect(96, KEY_Y - 11, 18, 12, PROMPT) + _text(119, KEY_Y, "prefill"),
-            _rect(178, KEY_Y - 12, 3, 14, OUTPUT) + _text(187, KEY_Y, "an output token"),
+            _rect(pitch + 6, KEY_Y - 11, 18, 12, PROMPT) + _text(pitch + 29, KEY_Y, "prefill"),
+            _rect(2 * pitch - 2, KEY_Y - 12, 3, 14, OUTPUT),
+            _text(2 * pitch + 7, KEY_Y, "an output token"),
         ]
         if any(step.preempted for step in self.trace.steps):
-            key.append(_text(318, KEY_Y, "✕ preempted", LIMIT))
+            key.append(_text(3 * pitch + 48, KEY_Y, "✕ preempted", LIMIT))
         return "".join(key)
+
+    def _total(self, row_y: float, text: str, colour: str) -> str:
+        """Under its row, starting further left if it would run out of the picture."""
+        x = max(2, min(LEFT, self.width - LETTER_WIDTH * len(text)))
+        return _text(x, row_y + ROW + 16, text, colour)
 
     def _queue(self, index: int) -> str:
         waiting = waiting_at(self.trace, index)
+        pitch = min(CHIP + 4, self.room / len(NAMES))
         chips = [
-            _block(LEFT + place * (CHIP + 4), QUEUE_Y, CHIP, NAMES[request], GREY)
+            _block(LEFT + place * pitch, QUEUE_Y, CHIP, NAMES[request], GREY)
             for place, request in enumerate(waiting)
         ]
         return "".join(chips) or _text(LEFT, QUEUE_Y + 17, "empty", GREY)
@@ -80,31 +91,29 @@ class Drawing:
             shapes.append(_block(x, BATCH_Y, CHIP, NAMES[request], OUTPUT))
             x += CHIP
         for request, tokens in step.prefill_tokens.items():
-            width = (ROOM - CHIP * self.most_decoders) * tokens / self.most_read
+            width = (self.room - CHIP * self.most_decoders) * tokens / self.most_read
             shapes.append(_block(x, BATCH_Y, width, NAMES[request], PROMPT))
             x += width
         read = sum(step.prefill_tokens.values())
         totals = f"decode {len(step.decoders)} + prefill {read:,} tokens"
         if self.trace.token_budget:
             totals += f", of {self.trace.token_budget:,} allowed"
-        return "".join(shapes) + _text(LEFT, BATCH_Y + ROW + 16, totals, GREY)
+        return "".join(shapes) + self._total(BATCH_Y, totals, GREY)
 
     def _cache(self, step: Step) -> str:
         shapes, x = [], float(LEFT)
         for request, tokens in step.held_tokens.items():
-            width = ROOM * tokens / self.cache_scale_tokens
+            width = self.room * tokens / self.cache_scale_tokens
             shapes.append(_block(x, CACHE_Y, width, NAMES[request], MEMORY))
             x += width
         held, limit = sum(step.held_tokens.values()), self.trace.kv_tokens
         totals = f"{held:,} of {limit:,} tokens in use" if limit else f"{held:,} tokens in use"
         if step.kept_tokens:
-            width = ROOM * step.kept_tokens / self.cache_scale_tokens
+            width = self.room * step.kept_tokens / self.cache_scale_tokens
             shapes.append(_rect(x, CACHE_Y, width, ROW, ORANGE))
             totals += f", {step.kept_tokens:,} kept for reuse"
         too_full = step.preempted or (limit and held > limit)
-        return "".join(shapes) + _text(
-            LEFT, CACHE_Y + ROW + 16, totals, LIMIT if too_full else GREY
-        )
+        return "".join(shapes) + self._total(CACHE_Y, totals, LIMIT if too_full else GREY)
 
     def _cursor(self, step: Step, veiled: bool) -> str:
         left, right = self._across(step.start_ms), self._across(step.end_ms) + 1.5
@@ -121,7 +130,8 @@ class Drawing:
         shapes = [self._lane(request) for request in self.requests]
         bottom = self.lanes_bottom
         shapes.append(_rect(self.lanes_left, bottom, self.lanes_right - self.lanes_left, 1, GREY))
-        for ms in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, self.end_ms):
+        gaps = min(5, (self.lanes_right - self.lanes_left) // 55)
+        for ms in MaxNLocator(gaps, steps=[1, 2, 5, 10]).tick_values(0, self.end_ms):
             if ms <= self.end_ms:
                 shapes.append(_rect(self._across(ms), bottom, 1, 4, GREY))
                 shapes.append(_text(self._across(ms), bottom + 18, f"{ms:,g}", anchor="middle"))
@@ -158,7 +168,7 @@ class Drawing:
         return "".join(shapes)
 
     def _latency_columns(self, y: float, ttft: str, gap: str) -> str:
-        right = WIDTH - 2
+        right = self.width - 2
         return _text(right - LATENCY_COLUMN - 10, y, ttft, PROMPT, "end") + _text(
             right, y, gap, OUTPUT, "end"
         )
