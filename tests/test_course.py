@@ -28,9 +28,14 @@ def showing(bundle):
     return new_code_cell(outputs=[new_output("display_data", data=bundle)])
 
 
-def record(said=(), marks=(("a", "b"), ("c", "d")), html=""):
-    frames = [[{"marks": mark} for mark in row] for row in marks]
-    sliders = [{"frames": frames, "corners": [{"html": html}]}]
+def record(said=(), marks="abcd", note=""):
+    """`marks` has a letter for what is drawn at each corner of two sliders."""
+    controls = [{"name": n, "label": n, "start": 0, "stops": [0, 1]} for n in ("alpha", "floor")]
+    corners = [
+        {"settings": {"alpha": n // 2, "floor": n % 2}, "title": "", "note": note, "marks": mark}
+        for n, mark in enumerate(marks)
+    ]
+    sliders = [{"controls": controls, "corners": corners, "experiments": []}]
     return showing({RECORD_MIME: {"said": list(said), "tried": [], "sliders": sliders}})
 
 
@@ -75,9 +80,9 @@ def test_a_bad_run_is_caught(outputs, solved, finished, fault):
     [
         (record([{"phrase": "needs 21 nodes", "values": [19]}]), "but the code gives"),
         (record([{"phrase": "needs 19 nodes", "values": [19]}]), "no longer says"),
-        (record(marks=(("a", "b"), ("a", "b"))), "α does not move"),
-        (record(marks=(("a", "a"), ("b", "b"))), "floor does not move"),
-        (record(html="<p>The mean is nan tokens</p>"), "mean is nan"),
+        (record(marks="abab"), "'alpha' does not move"),
+        (record(marks="aabb"), "'floor' does not move"),
+        (record(note="The mean is nan tokens"), "mean is nan"),
         (
             showing(
                 beside_published("t", [Claim("n", "21", 19)], "formula", "")._repr_mimebundle_()

@@ -8,7 +8,9 @@ import typer
 from gpuplan.commands._app import run
 from gpuplan.errors import InputError
 from tools.book.contents import chapters_of
+from tools.book.frames import write_frames
 from tools.book.home.page import home_chapter
+from tools.book.pictures import narrow_twins
 from tools.book.runtime import Runtime
 from tools.book.source import write_source
 from tools.course.execute import Execution, executed
@@ -35,7 +37,9 @@ def build(lessons: Lessons = None) -> None:
         for chapter in chapters_of(notebooks, ROOT)
     ]
     home = home_chapter(chapters, ROOT, whole=not lessons)
-    write_source([home, *chapters], ROOT, source, whole=not lessons)
+    twins = narrow_twins(notebooks.values())
+    write_source([home, *chapters], ROOT, source, whole=not lessons, twins=twins)
+    write_frames(notebooks, source)
     runtime.write(source)
 
 

@@ -1,40 +1,39 @@
-"""Sliders with no Python behind them: theme/sliders.js picks among the frames written here."""
+"""Sliders with no Python behind them: web/sliders.js picks among the frames of frames.py."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 from typing import Any
 
 from gpuplan.widgets.sliders import setting_text
 
-MOVING = ("alpha", "floor")
+FRAMES_FOLDER = "frames"
+_NOTE = '<div class="frame-note"'
 
 
 def sliders_html(figure_html: str, sweep: Mapping[str, Any]) -> str:
-    """The α and floor controls over a figure, and the frames that witness.py recorded for them."""
-    start, labels = sweep["start"], sweep["labels"]
-    controls = [_control_html(n, labels[n], sweep[f"{n}s"], start[n]) for n in MOVING]
-    controls += [_fixed_html(labels[n], start[n]) for n in start if n not in MOVING]
-    frames = json.dumps(sweep["frames"], separators=(",", ":")).replace("<", r"\u003c")
+    """The controls that witness.py recorded, over the figure and its twin for a phone."""
+    controls = sweep["controls"]
+    # Every track keeps its length, however long the value beside it is.
+    letters = max(len(setting_text(stop)) for control in controls for stop in control["stops"])
+    narrow = sweep["narrow_svg"].replace("<svg ", '<svg class="narrow" ', 1)
+    # Both come from matplotlib, which gives each the same ids.
+    narrow = narrow.replace(' id="', ' id="narrow-').replace('"#m', '"#narrow-m')
+    narrow = narrow.replace("url(#", "url(#narrow-")
     return (
-        f'<div class="sliders">{"".join(controls)}{figure_html}'
-        f'<script type="application/json">{frames}</script></div>'
+        f'<div class="sliders" data-frames="{FRAMES_FOLDER}/{sweep["lesson"]}" '
+        f'style="--value-width:{letters + 1}ch">{"".join(map(_control_html, controls))}'
+        f"{figure_html.replace(_NOTE, narrow + _NOTE, 1)}</div>"
     )
 
 
-def _control_html(name: str, label: str, stops: Sequence[float], start: float) -> str:
-    """A slider over the positions of `stops`, which are not evenly spaced."""
-    texts = json.dumps([setting_text(stop) for stop in stops])
+def _control_html(control: Mapping[str, Any]) -> str:
+    """A slider over the positions of its stops, which are not evenly spaced."""
+    label, stops, start = escape(control["label"]), control["stops"], control["start"]
+    texts = json.dumps([setting_text(stop) for stop in stops], ensure_ascii=False)
     return (
-        f'<label class="control"><span>{escape(label)}</span>'
-        f'<input type="range" name="{name}" aria-label="{escape(label)}" min="0" '
+        f'<label class="control"><span>{label}</span>'
+        f'<input type="range" name="{control["name"]}" aria-label="{label}" min="0" '
         f'max="{len(stops) - 1}" value="{stops.index(start)}" data-stops="{escape(texts)}">'
-        f"<output>{setting_text(start)}</output></label>"
-    )
-
-
-def _fixed_html(label: str, value: float | str) -> str:
-    return (
-        f'<div class="control"><span>{escape(label)}</span>'
-        f"<i>Moves only in the notebook</i><b>{escape(setting_text(value))}</b></div>"
+        f"<output>{escape(setting_text(start))}</output></label>"
     )

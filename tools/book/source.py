@@ -1,9 +1,7 @@
 """Writes what mdBook reads: each chapter with its links resolved, the images, and the summary."""
 
-import hashlib
 import re
 import shutil
-from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from html import escape
 from itertools import groupby
@@ -14,15 +12,22 @@ from bs4 import BeautifulSoup, PageElement, Tag
 
 from gpuplan.errors import InputError
 from tools.book.contents import Chapter
+from tools.book.pictures import take_images
 from tools.course.furniture import SHEETS
 
-EMBEDDED = re.compile(r"data:image/(png|svg)(?:\+xml)?;base64,(.*)")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 OPTION = re.compile(r"(--[\w-]+)")
 PROSE_CHARACTERS = 80
 
 
-def write_source(chapters: Sequence[Chapter], root: Path, folder: Path, *, whole: bool) -> None:
+def write_source(
+    chapters: Sequence[Chapter],
+    root: Path,
+    folder: Path,
+    *,
+    whole: bool,
+    twins: Mapping[str, str] | None = None,
+) -> None:
     """In the `whole` book a link to nothing is an error. In a part of it, that is expected."""
     names = {chapter.origin: chapter.name for chapter in chapters}
     names |= {root / "curriculum" / sheet: Path(sheet).stem for sheet in SHEETS}
@@ -35,7 +40,7 @@ def write_source(chapters: Sequence[Chapter], root: Path, folder: Path, *, whole
             raise InputError(f"{place} needs a `# Title`")
         titles[chapter.name] = escape(page.h1.get_text())
         broken += [f"{place} links to {href}" for href in _relink(page, chapter.origin, names)]
-        files |= _take_images(page, chapter.origin)
+        files |= take_images(page, chapter.origin, twins or {})
         _fit_narrow_screens(page)
         files[f"{chapter.name}.md"] = _mdbook_markdown(page).encode()
     if broken and whole:
@@ -64,23 +69,6 @@ def _relink(page: BeautifulSoup, origin: Path, names: Mapping[Path, str]) -> lis
             link.unwrap()
             dead += [] if target.exists() else [href]
     return dead
-
-
-def _take_images(page: BeautifulSoup, origin: Path) -> dict[str, bytes]:
-    """Give each image a file in the book, and a link to it, for small screens."""
-    files = {}
-    for image in page.select("img"):
-        source = str(image["src"])
-        if embedded := EMBEDDED.fullmatch(source):
-            content, suffix = b64decode(embedded[2]), f".{embedded[1]}"
-        else:
-            path = origin.parent / unquote(source)
-            content, suffix = path.read_bytes(), path.suffix
-        name = f"images/{hashlib.sha256(content).hexdigest()[:12]}{suffix}"
-        files[name], image["src"] = content, name
-        if not image.find_parent("a"):
-            image.wrap(page.new_tag("a", href=name))
-    return files
 
 
 def _fit_narrow_screens(page: BeautifulSoup) -> None:

@@ -46,3 +46,9 @@ def worked_cells(cells: Sequence[NotebookNode]) -> Iterator[tuple[str, NotebookN
             name = None
         elif not (has_tag(cell, "hints") or cell.source.startswith("with with_answers():")):
             name = None
+
+
+def one_line(text: str) -> str:
+    """Markdown as its words are read, with no line breaks, emphasis or escapes."""
+    text = re.sub(r"^> ?", "", text, flags=re.MULTILINE)
+    return " ".join(text.replace("*", "").replace(DOLLAR, "$").replace("\\$", "$").split())

@@ -25,6 +25,7 @@ from tools.course.released import released_notebooks
 
 CELL_TIMEOUT_S = 300
 MAX_WORKERS = 8  # each kernel takes about half a gigabyte
+RUN_ON = ("gpuplan", "autograder", "data", "tools/course")
 
 
 @dataclass(frozen=True)
@@ -99,23 +100,28 @@ def _prepared(run: Execution) -> NotebookNode:
     if run.parameters:  # the prose was written for the lesson's own parameters
         notebook.cells = [cell for cell in notebook.cells if not has_tag(cell, "held")]
 
-    def witness(name: str, call: str) -> NotebookNode:
+    def witness(name: str, *calls: str) -> NotebookNode:
         # The kernel starts in an empty folder, and tools/ is not installed.
         source = f"import sys\nsys.path.append({str(ROOT)!r})\n"
-        source += f"from tools.course import witness\nwitness.{call}"
+        source += "from tools.course import witness" + "".join(
+            f"\nwitness.{call}" for call in calls
+        )
         return new_code_cell(source, id=name, metadata={"tags": ["witness"]})
 
-    move = run.solved and not run.parameters and not run.release
-    first, last = witness("first", "go_offline()"), witness("last", f"record(move_sliders={move})")
+    if run.solved and not run.parameters and not run.release:  # the run that the book shows
+        first = witness("first", "go_offline()", "keep_plots()")
+        last = witness("last", f"record(sliders_of={run.stem!r})")
+    else:
+        first, last = witness("first", "go_offline()"), witness("last", "record()")
     notebook.cells = [first, *notebook.cells, last]
     return notebook
 
 
 @cache
-def library_digest() -> str:
+def library_digest(folders: tuple[str, ...] = RUN_ON) -> str:
     """Changes with any code or data that a kept result may depend on."""
     digest = hashlib.sha256((ROOT / "requirements.lock").read_bytes())
-    for folder in ("gpuplan", "autograder", "data", "tools/course"):
+    for folder in folders:
         for path in sorted((ROOT / folder).rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
                 digest.update(path.read_bytes())

@@ -17,16 +17,17 @@ from autograder.checking.judge import judge
 from autograder.checking.task import Task, own_id
 from gpuplan.published import printed_numbers
 from tools.course.cells import (
-    DOLLAR,
     SOLUTION,
     TASK_HEADING,
     checked_task_id,
     for_students,
     has_tag,
     is_written,
+    one_line,
     worked_cells,
 )
 from tools.course.execute import outputs_of
+from tools.course.experiments import experiment_faults
 from tools.course.steady import outcome_of
 from tools.course.tables import drifted_rows, formatted_cells
 from tools.course.times import estimated_minutes, stated_minutes
@@ -65,23 +66,21 @@ def run_faults(notebook: NotebookNode, *, solved: bool) -> Iterator[str]:
 
 def content_faults(solved: NotebookNode) -> Iterator[str]:
     """The prose agrees with the code, the tables with their sources, and the sliders work."""
-    prose = _one_line("\n".join(c.source for c in solved.cells if c.cell_type == "markdown"))
+    prose = one_line("\n".join(c.source for c in solved.cells if c.cell_type == "markdown"))
     for record in outputs_of(solved, RECORD_MIME):
         for said in record["said"]:
             numbers = printed_numbers(said["phrase"])
-            if _one_line(said["phrase"]) not in prose:
+            if one_line(said["phrase"]) not in prose:
                 yield f"the prose no longer says {said['phrase']!r}"
             elif len(numbers) != len(said["values"]) or not all(
                 number.agrees(value) for number, value in zip(numbers, said["values"], strict=True)
             ):
                 yield f"the prose says {said['phrase']!r}, but the code gives {said['values']}"
-        for tried in record["tried"]:
-            if _one_line(tried["phrase"]) not in prose:
-                yield f"the prose no longer says {tried['phrase']!r}"
-        if not record["sliders"]:
-            yield "it has no sliders"
+        if len(record["sliders"]) != 1:
+            yield f"it needs one set of sliders, and has {len(record['sliders'])}"
         for sliders in record["sliders"]:
             yield from _slider_faults(sliders)
+            yield from experiment_faults(solved.cells, record["tried"], sliders["controls"])
     for cell in solved.cells:
         if re.search(r"tempting=(?!show\.)", cell.source):
             yield f"{cell.id} gives its prediction away: write `tempting=show.TEMPTING_...`"
@@ -99,10 +98,10 @@ def form_faults(stem: str, solved: NotebookNode) -> Iterator[str]:
 
 def leaks(solved: NotebookNode, blank: NotebookNode) -> Iterator[str]:
     """No line of an answer, and no output, may be in what students get."""
-    given = _one_line(" ".join(cell.source for cell in blank.cells))
+    given = one_line(" ".join(cell.source for cell in blank.cells))
     for cell in solved.cells:
         for line in "\n".join(SOLUTION.findall(cell.source)).splitlines():
-            telling = _one_line(line).removeprefix("return ")
+            telling = one_line(line).removeprefix("return ")
             if len(telling) >= TELLING_CHARACTERS and telling in given:
                 yield f"the student's copy has a line of an answer: {line.strip()}"
     for cell in blank.cells:
@@ -179,19 +178,18 @@ def _time_faults(solved: NotebookNode) -> Iterator[str]:
 
 
 def _slider_faults(sliders: dict) -> Iterator[str]:
-    frames = sliders["frames"]
-    if all(
-        frame["marks"] == frames[0][n]["marks"] for row in frames for n, frame in enumerate(row)
-    ):
-        yield "α does not move the figure"
-    if all(frame["marks"] == row[0]["marks"] for row in frames for frame in row):
-        yield "the floor does not move the figure"
-    texts = [corner["html"] for corner in sliders["corners"]]
-    texts += [" ".join(frame.values()) for row in frames for frame in row]
-    if match := re.search(r"[^>]{0,60}\b(nan|inf|None)\b[^<]{0,60}", " ".join(texts)):
-        yield f"a slider's figure says {match[0]!r}"
+    for control in sliders["controls"]:
+        ends: dict[str, set[str]] = {}  # what is drawn at its two ends, by the others' settings
+        for corner in sliders["corners"]:
+            others = corner["settings"] | {control["name"]: None}
+            ends.setdefault(str(others), set()).add(corner["marks"])
+        if all(len(marks) == 1 for marks in ends.values()):
+            yield f"the slider {control['label']!r} does not move the figure"
+    for frame in sliders["corners"] + sliders["experiments"]:
+        yield from frame_faults(frame["title"], frame["note"], frame["marks"])
 
 
-def _one_line(text: str) -> str:
-    text = re.sub(r"^> ?", "", text, flags=re.MULTILINE)
-    return " ".join(text.replace("*", "").replace(DOLLAR, "$").replace("\\$", "$").split())
+def frame_faults(*texts: str) -> Iterator[str]:
+    if match := re.search(r"\b(nan|inf|None)\b", text := " ".join(texts)):
+        before, after = text[: match.start()].rpartition(">")[2], text[match.start() :]
+        yield f"a slider's figure says {before[-60:] + after.partition('<')[0][:60]!r}"

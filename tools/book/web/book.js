@@ -1,5 +1,6 @@
 // What every page loads. Each module brings its own styles.
 import "./course.css";
+import "./figures.css";
 
 import "./fields.js";
 import "./home.js";

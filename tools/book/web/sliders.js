@@ -1,30 +1,65 @@
-// Shows the frame that the library computed for each setting of α and the floor.
+// Shows the frame that the library computed for each setting of the sliders.
 import "./sliders.css";
+
+const MISSING = "The figure for these settings could not be loaded. Move a slider to try again.";
 
 for (const sliders of document.querySelectorAll(".sliders")) {
   const part = (selector) => sliders.querySelector(selector);
-  const frames = JSON.parse(part("script").textContent);
-  const [alpha, floor] = sliders.querySelectorAll("input");
+  const controls = [...sliders.querySelectorAll("input")];
+  const stops = controls.map((control) => JSON.parse(control.dataset.stops));
+  const settings = () => controls.map((control, n) => stops[n][control.value]);
+  const files = new Map(); // the frames for each α that has been asked for
+  let shown = controls.map((control, n) => stops[n][control.defaultValue]).join("|");
 
-  const redraw = () => {
-    for (const control of [alpha, floor]) {
-      const stop = JSON.parse(control.dataset.stops)[control.value];
-      control.nextElementSibling.textContent = stop;
-      control.setAttribute("aria-valuetext", stop);
+  const load = (alpha) => {
+    if (!files.has(alpha)) {
+      const script = document.createElement("script");
+      script.src = `${sliders.dataset.frames}/${alpha}.js`;
+      files.set(alpha, new Promise((resolve) => {
+        script.onload = script.onerror = () => {
+          if (!script.drawn) files.delete(alpha);
+          script.remove();
+          resolve(script.drawn);
+        };
+      }));
+      document.head.append(script);
     }
-    const frame = frames[alpha.value][floor.value];
-    part(".frame-title").textContent = frame.title;
-    part(".frame-note").textContent = frame.note;
-    part(".frame-marks").innerHTML = frame.marks;
-    part("svg[role=img]").setAttribute("aria-label", `${frame.title}. ${frame.note}`);
+    return files.get(alpha);
+  };
+
+  const draw = (title, note, ...marks) => {
+    part(".frame-title").textContent = title;
+    part(".frame-note").textContent = note;
+    sliders.querySelectorAll("svg[role=img]").forEach((figure, n) => {
+      figure.querySelector(".frame-marks").innerHTML = marks[n] ?? "";
+      figure.setAttribute("aria-label", `${title}. ${note}`);
+    });
+  };
+
+  const redraw = async () => {
+    const wanted = settings();
+    controls.forEach((control, n) => {
+      control.nextElementSibling.textContent = wanted[n];
+      control.setAttribute("aria-valuetext", wanted[n]);
+    });
+    const key = wanted.join("|");
+    sliders.ariaBusy = key !== shown;
+    if (key === shown) return;
+    const drawn = await load(wanted[0]);
+    if (key !== settings().join("|")) return; // the reader has moved on
+    const frame = drawn?.frames[key];
+    if (frame) draw(...frame.map((numbers) => numbers.map((n) => drawn.pieces[n]).join("")));
+    else draw(MISSING, "");
+    shown = frame && key;
+    sliders.ariaBusy = false;
   };
 
   sliders.addEventListener("input", redraw);
   // After Back, a browser puts the controls where the reader left them.
   window.addEventListener("pageshow", redraw);
-  // mdBook would turn the page on an arrow key, and open the contents on a quick swipe.
-  for (const type of ["keydown", "touchstart"]) {
-    sliders.addEventListener(type, (event) => event.stopPropagation(), { passive: true });
+  // The frames are on their way before the first move, and cost nothing to one who only reads.
+  for (const type of ["pointerenter", "focusin"]) {
+    sliders.addEventListener(type, () => [settings()[0], ...stops[0]].forEach(load), { once: true });
   }
   part(".frame-title").setAttribute("aria-live", "polite");
 }
