@@ -67,6 +67,7 @@ demo-class: setup
 	$(BIN)/python -m tools.demo
 
 bench: setup $(if $(filter hub,$(or $(ONLY),hub)),$(PROXY))
+	$(if $(filter book,$(or $(ONLY),book)),$(MAKE) book ONLY=)
 	set -e; for script in $(or $(ONLY:%=benchmarks/%.py),benchmarks/[a-z]*.py); do \
 		echo "== $$script"; PYTHONPATH=. $(BIN)/python $$script; done
 

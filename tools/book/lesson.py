@@ -19,7 +19,7 @@ from tools.book.exercises import (
     prediction_html,
     task_html,
 )
-from tools.book.markup import code_html, folded_html, markdown_html
+from tools.book.markup import aside_html, code_html, folded_html, markdown_html
 from tools.book.sliders import sliders_html
 from tools.course.cells import TASK_HEADING, checked_task_id, has_tag
 from tools.course.execute import outputs_of
@@ -55,6 +55,7 @@ def lesson_html(stem: str, solved: NotebookNode) -> str:
             cell.source, outputs[cell.id] = cell.source.partition("\n\nfrom autograder")[0], ()
             is_personal = True
     tasks, own_answers = _tasks_html(cells), _own_answers(cells)
+    names = {find_task(task_id).name for task_id in map(checked_task_id, cells) if task_id}
 
     def cell_html(cell: NotebookNode) -> str:
         if cell.id in tasks:
@@ -62,7 +63,7 @@ def lesson_html(stem: str, solved: NotebookNode) -> str:
         if "with_answers(" in cell.source and any(name in cell.source for name in own_answers):
             summary = "This step runs on your own answer, so its result is only in the notebook"
             return folded_html(summary, code_html(cell.source), "code")
-        return _cell_html(cell, outputs[cell.id], sweeps)
+        return _cell_html(cell, outputs[cell.id], sweeps) + _whose_answer_html(cell, names)
 
     blocks = []
     for is_set_up, run in groupby(cells, key=lambda c: _is_set_up(c) and not outputs[c.id]):
@@ -103,6 +104,16 @@ def _own_answers(cells: Sequence[NotebookNode]) -> set[str]:
     tasks = [find_task(task_id) for task_id in map(checked_task_id, cells) if task_id]
     plots = [cell.source for cell in cells if _is_marked_by_rubric(cell)]
     return {task.name for task in tasks if task.personal} | {*DEFINITION.findall("\n".join(plots))}
+
+
+def _whose_answer_html(cell: NotebookNode, task_names: set[str]) -> str:
+    """A reader must not take a figure that was drawn from the solution for their own answer's."""
+    if cell.cell_type != "code" or "with_answers(" in cell.source:
+        return ""
+    nodes = ast.walk(ast.parse(cell.source))
+    if task_names.isdisjoint(node.id for node in nodes if isinstance(node, ast.Name)):
+        return ""
+    return aside_html("This shows the worked solution. In the notebook, it shows your own answer.")
 
 
 def _is_marked_by_rubric(cell: NotebookNode) -> bool:

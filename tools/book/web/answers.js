@@ -77,6 +77,7 @@ export function prediction(place, lesson) {
     if (guess === shown) return;
     box.value = shown = guess;
     result.open = guess !== null;
+    if (result.open) result.querySelector("summary").textContent = "The result";
     const compared = isChoice ? guess?.toLowerCase() : guess;
     const isMisled = misled && misled.from <= compared && compared <= misled.to;
     const amount = `${guess?.toLocaleString("en")}${/^\w/.test(unit) ? " " : ""}${unit}`;

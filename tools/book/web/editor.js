@@ -14,6 +14,7 @@ export function codeEditor({ text, label, onChange, onRun }) {
       keymap.of([...defaultKeymap, ...historyKeymap, indentWithTab]),
       history(),
       lineNumbers(),
+      EditorView.lineWrapping,
       bracketMatching(),
       pythonLanguage,
       indentOnInput(),
