@@ -354,8 +354,8 @@ check("rent_or_reserve.nodes_to_ask")
 # - pay for at most 1.5 times the node-hours that the load needed.
 #
 # It must then work on two new weeks, where the limits are 10% and 1.65 so that luck does not decide
-# your mark. Many policies pass. The cell after the check draws yours on a practice week, so use it
-# to see where you go wrong.
+# your mark. Many policies pass. In the notebook, the cell after the check draws yours on a practice
+# week, so use it to see where you go wrong.
 
 
 # %%

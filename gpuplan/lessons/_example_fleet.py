@@ -35,7 +35,7 @@ SLIDER_CAPTION = (
 
 
 def serving(alpha: float, floor_tokens: float) -> Serving:
-    return Serving(NODE, Pareto(alpha, floor_tokens, CONTEXT_LIMIT_TOKENS), OUTPUTS)
+    return Serving(NODE, Pareto(alpha, floor_tokens, CONTEXT_LIMIT_TOKENS), LESSON_OUTPUTS)
 
 
 BASELINE = Baseline(CAPACITY_RPS, serving(PLANNING_PROMPTS.alpha, PLANNING_PROMPTS.floor_tokens))

@@ -32,6 +32,7 @@ WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 _STAGECRAFT = re.compile(r"(show\.\w+|reveal)\(|predicted\w* = \.\.\.$")
 _FETCH = re.compile(r"\w+ = show\.\w+\(")  # worth showing only beside code that uses it
 _TABLE_LAYOUT = re.compile(r"\b(DataFrame|Table|beside_published)\(")
+AFTER_A_RESTART = "If you have restarted the notebook, run the cells above first."
 PRACTICE_FIGURES = (
     "<p>This page has the practice figures that everyone shares. In a class, you get figures of "
     "your own from your id, so do this lesson in the notebook.</p>"
@@ -135,7 +136,8 @@ def _cell_html(cell: NotebookNode, outputs: Sequence[NotebookNode], sweeps: Swee
     if has_tag(cell, LAB_ONLY):
         return SCORE_HTML
     if cell.cell_type == "markdown":
-        return hints_html(cell) if has_tag(cell, "hints") else markdown_html(cell.source)
+        text = cell.source.replace(AFTER_A_RESTART, "")
+        return hints_html(cell) if has_tag(cell, "hints") else markdown_html(text)
     return _demonstration_html(cell, outputs, sweeps)
 
 

@@ -1,5 +1,6 @@
 // The search dialog. It fetches the index that tools/book/search.py wrote when it is first opened.
 import "./search.css";
+import { element } from "./elements.js";
 import { addToMenuBar } from "./menu-bar.js";
 import { preview, searcher } from "./search-engine.js";
 
@@ -16,7 +17,7 @@ function open() {
   if (loading) return;
   status.textContent = "Loading…";
   // A script, and not fetch, because only that works from a disk.
-  loading = Object.assign(document.createElement("script"), { src: "search-index.js" });
+  loading = element("script", { src: "search-index.js" });
   loading.onload = () => {
     find = searcher(window.searchEntries);
     showResults();
@@ -42,17 +43,11 @@ function tally(count) {
   return ["No results", "1 result"][count] ?? `${count} results`;
 }
 
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
-}
-
 function resultLink({ entry, terms }, place) {
-  const pieces = preview(entry, terms).map(({ text, hit }) => (hit ? element("mark", text) : text));
+  const pieces = preview(entry, terms).map(({ text, hit }) => (hit ? element("mark", {}, text) : text));
   const page = entry.page === entry.title ? "" : entry.page;
-  const link = element("a", element("b", entry.title), " ", element("small", page));
-  link.append(element("p", ...pieces));
+  const link = element("a", {}, element("b", {}, entry.title), " ", element("small", {}, page));
+  link.append(element("p", {}, ...pieces));
   return Object.assign(link, { href: entry.url, id: `result-${place}`, role: "option", tabIndex: -1 });
 }
 
@@ -90,5 +85,5 @@ document.addEventListener("keydown", (event) => {
     open();
   }
 });
-const help = element("p", "Press ", element("kbd", "S"), " or ", element("kbd", "/"), " to search the book");
+const help = element("p", {}, "Press ", element("kbd", {}, "S"), " or ", element("kbd", {}, "/"), " to search the book");
 document.querySelector("#mdbook-help-popup p").after(help);
