@@ -9,6 +9,7 @@ import pytest
 from gpuplan import forecast, growth, queueing, redundancy, renting, roofline, scheduling
 from gpuplan.growth import HOURS_PER_MONTH
 from gpuplan.lengths import ARTICLE_PROMPTS
+from gpuplan.lessons import interview, start_here, the_plan
 from gpuplan.lessons.spec_sheet import gpu_sheet, mixture, model_sheet
 from gpuplan.plan.cross_check import cross_check
 from gpuplan.plan.fleet import Plan
@@ -181,3 +182,9 @@ def test_the_glossary_is_in_order_and_names_lessons_that_use_each_term():
 def test_every_link_to_a_lesson_in_the_glossary_is_defined():
     used = set(re.findall(r"\[(\d\d)\](?!:)", GLOSSARY))
     assert used == set(re.findall(r"^\[(\d\d)\]:", GLOSSARY, re.MULTILINE))
+
+
+@pytest.mark.parametrize(("alpha", "floor"), [(1.24, 432), (1.35, 128), (2, 512)])
+def test_the_sliders_of_lessons_00_09_and_13_size_the_same_fleet(alpha, floor):
+    nodes = start_here.plan_at(alpha, floor).nodes
+    assert the_plan.plan_at(alpha, floor).nodes == interview.answers(alpha, floor)["nodes"] == nodes
