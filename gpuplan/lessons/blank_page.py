@@ -30,10 +30,10 @@ def commission_flow() -> Plot:
         arrow(axes, (19, 17 + 33 * row), (28, 40 + 10 * row))
     box(axes, (28, 25), (22, 50), "Your order:\nGPU, layout\nand fleet", colours.FLEET, solid=True)
     arrow(axes, (50, 50), (56, 50))
-    box(axes, (56, 25), (19, 50), "Replay on\nunseen\ndays", colours.DEMAND)
+    box(axes, (56, 25), (18, 50), "Replay on\nunseen\ndays", colours.DEMAND)
     for y, text in ((56, "Does it\nhold?"), (8, "How near\nthe cheapest?")):
-        box(axes, (80, y), (20, 36), text, colours.GREEN)
-        arrow(axes, (75, 50), (80, y + 18))
+        box(axes, (79, y), (21, 36), text, colours.GREEN)
+        arrow(axes, (74, 50), (79, y + 18))
     return Plot(
         figure,
         source="assumed and simulated",

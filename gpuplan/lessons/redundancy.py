@@ -122,7 +122,7 @@ def cost_of_spares(down_share: float, chance_enough: float) -> Plot:
     )
     bars = axes.bar([str(size) for size in sizes], shares, color=colours.FLEET)
     axes.bar_label(bars, [f"{n}\nspare{'' if n == 1 else 's'}" for n in spares], padding=3)
-    axes.margins(y=0.15)
+    axes.margins(y=0.22)
     axes.grid(axis="x", visible=False)
     format_ticks(axes.yaxis, percent=True)
     return Plot(

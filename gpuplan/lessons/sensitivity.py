@@ -81,11 +81,9 @@ def planned_again(plan: Plan) -> Plot:
         label_point(axes, 3, stages[-1], str(stages[-1]), colour, (7, 0))
         fleets.append(stages[-1])
     fewest, _, most = fleets
-    axes.annotate("", (3.4, fewest), (3.4, most), arrowprops={"arrowstyle": "<->", "lw": 1.5})
-    label_point(
-        axes, 3.4, (fewest + most) / 2, f"Swing:\n{most - fewest} nodes", colours.INK, (5, 0)
-    )
-    axes.set(xlim=(-0.75, 4.0), ylim=(0, 1.1 * most))
+    axes.annotate("", (3.5, fewest), (3.5, most), arrowprops={"arrowstyle": "<->", "lw": 1.5})
+    label_point(axes, 3.5, fewest, f"Swing:\n{most - fewest} nodes", colours.INK, (0, -8))
+    axes.set(xlim=(-0.7, 3.8), ylim=(0, 1.1 * most))
     axes.grid(axis="x", visible=False)
     return Plot(
         figure,

@@ -147,10 +147,15 @@ def _wrappings(words: str) -> list[str]:
 
 
 def _wrap(text: Text, width_pt: float) -> str:
-    for words in _wrappings(text.get_text()):
+    """On the fewest lines that fit, or else the fewest that come as near as any can."""
+
+    def excess_pt(words: str) -> float:
         text.set_text(words)
-        if text.get_window_extent().width <= width_pt:
-            break
+        return max(text.get_window_extent().width - width_pt, 0)
+
+    words = text.get_text()
+    if excess_pt(words):
+        text.set_text(min(_wrappings(words), key=excess_pt))
     return text.get_text()
 
 

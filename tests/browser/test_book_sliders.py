@@ -116,6 +116,9 @@ def test_frames_load_when_the_reader_reaches_for_a_slider_and_a_failure_is_told(
     page.on("request", lambda request: "/frames/" in request.url and asked.append(request.url))
     sliders = sliders_on(page, "00_start_here")
     assert asked == []
+    with page.expect_request("**/frames/**"):
+        sliders.hover()
+    assert [url.rpartition("/")[2] for url in asked] == ["1.52.js"]
     sliders.evaluate("sliders => sliders.dataset.frames += '-gone'")
     alpha, floor = sliders.get_by_role("slider").all()
     alpha.press("End")

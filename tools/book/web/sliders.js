@@ -57,9 +57,10 @@ for (const sliders of document.querySelectorAll(".sliders")) {
   sliders.addEventListener("input", redraw);
   // After Back, a browser puts the controls where the reader left them.
   window.addEventListener("pageshow", redraw);
-  // The frames are on their way before the first move, and cost nothing to one who only reads.
-  for (const type of ["pointerenter", "focusin"]) {
-    sliders.addEventListener(type, () => [settings()[0], ...stops[0]].forEach(load), { once: true });
+  // The frames are on their way before the first move. Only α's slider needs more than one file.
+  sliders.addEventListener("pointerenter", () => load(settings()[0]));
+  for (const type of ["pointerdown", "focus"]) {
+    controls[0].addEventListener(type, () => stops[0].forEach(load));
   }
   part(".frame-title").setAttribute("aria-live", "polite");
 }
