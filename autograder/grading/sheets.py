@@ -167,8 +167,8 @@ def _chosen(table: CsvTable, offered: Mapping[str, str], choice: str) -> tuple[s
         if column_key(wanted) in (key, column_key(re.sub(r"\(\d+\)$", "", heading)))
     ]
     if len(keys) != 1 or not wanted:
-        problem = f"{len(keys)} columns are called {wanted!r}. " if wanted else ""
-        raise _ask_for_columns(table, offered, problem)
+        found = f"{len(keys)} columns are" if keys else "No column is"
+        raise _ask_for_columns(table, offered, f"{found} called {wanted!r}. " if wanted else "")
     return keys[0], stems_in(lessons)
 
 

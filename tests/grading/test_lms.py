@@ -101,8 +101,8 @@ def test_moodle_is_scaled_to_its_maximum_and_keeps_its_decimal_comma(fill):
     ("text", "columns", "message"),
     [
         (CANVAS, [], r"The columns are: Quiz \(7\); Homework 1 \(8\)\."),
-        (CANVAS, ["Homework 2=0"], "0 columns are called 'Homework 2'"),
-        (CANVAS, ["ID=0"], "0 columns"),
+        (CANVAS, ["Homework 2=0"], "No column is called 'Homework 2'"),
+        (CANVAS, ["ID=0"], "No column"),
         (CANVAS, ["Quiz=77"], "there is no lesson '77'"),
         (CANVAS, ["Quiz=0", "quiz=99"], "twice"),
         (CANVAS.replace(",2,S2", ",1,S2"), HOMEWORK, "line 4, column id: '1' is there twice"),
