@@ -21,7 +21,7 @@ import numpy as np
 from autograder.checking.call import Printed
 from autograder.checking.cases import cases_for
 from autograder.checking.feedback import feedback_on
-from autograder.exercises import find_task
+from autograder.exercises import find_task, tasks_of
 from autograder.grading.lessons import Lesson
 from autograder.grading.notebooks import Cell, read_cells
 from autograder.grading.program import REFLECTION, Program, Step
@@ -83,7 +83,7 @@ def check_in_page(task_id: str, stem: str, released: str, notebook: str) -> Iter
     readings = [steps, earlier] if earlier else [steps]
     with _missing_packages() as missing:
         runs = [_run(reading, own) for reading in readings]
-        stages = [feedback_on(task, run.namespace) for run in runs]
+        stages = [feedback_on(task, tasks_of(stem).values(), run.namespace) for run in runs]
         firsts = [next(stage) for stage in stages]
     best = max(range(len(runs)), key=lambda n: (firsts[n].points, bool(firsts[n].lines)))
     output = runs[best].output.getvalue()

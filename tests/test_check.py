@@ -116,7 +116,8 @@ def library_in_a_thread(a, b):
         (lambda a, b: str(math.ceil(a / b)), "one number"),
         (lambda a, b: a / 0, "ZeroDivisionError"),
         (lambda a, b: sys.exit(0), "SystemExit"),
-        (lambda a: a, "TypeError"),
+        (lambda a: a, "must take these arguments: `peak_rps, capacity_rps`"),
+        (lambda a, b: ceil(a / b), "Did you mean `math.ceil`?"),  # noqa: F821
         (lambda a, b: a + 3 * b, "no mistake we know"),
         (lambda a, b: a / b, "nobody sells part of a node"),
         (lambda a, b: int(a / b), "rounds down"),

@@ -13,7 +13,13 @@ import pytest
 from autograder.checking import explain, small
 from autograder.checking.call import call_answer
 from autograder.checking.judge import mark
-from autograder.checking.slips.flow import EARLY_RETURN, MISPLACED, NOT_UPDATED, STATEMENT
+from autograder.checking.slips.flow import (
+    EARLY_RETURN,
+    MISPLACED,
+    NOT_UPDATED,
+    STATEMENT,
+    misplaced_lines,
+)
 from autograder.checking.slips.inputs import OVERWRITTEN
 from autograder.checking.slips.order import BRACKETS, SWAPPED
 from autograder.checking.slips.words import (
@@ -25,8 +31,9 @@ from autograder.checking.slips.words import (
     UNITS,
     VARIABLE,
 )
-from autograder.checking.task import Probe, Task
+from autograder.checking.task import Mistake, Probe, Task
 from autograder.checking.variants import variant_of
+from autograder.exercises import find_task
 
 CELLS = count()
 
@@ -286,3 +293,32 @@ def test_a_right_answer_that_alters_its_input_keeps_its_marks_and_is_told():
     careless = verdict_on(defined("def f(x):\n x *= 2\n return x.sum()"), task)
     assert careless.points == 2 and "changes its input `x`" in careless.feedback[0]
     assert not verdict_on(defined("def f(x):\n x = x * 2\n return x.sum()"), task).feedback
+
+
+def test_a_known_mistake_comes_before_a_slip_that_may_be_behind_it():
+    known = Mistake("scaled one term", lambda a, b, c: a - b / c, "Scale both terms.")
+    task = replace(task_for(lambda a, b, c: (a - b) / c, numbers), mistakes=[known])
+    *_, first, second = verdict_on(defined("def f(a, b, c): return a - b / c"), task).feedback
+    assert first == known.message
+    assert "may be a slip" in second and "Brackets" in second
+
+
+@pytest.mark.parametrize("back", ["1008", "1008 - 1", "1008 + 2"])
+def test_a_policy_that_falls_short_is_not_blamed_on_its_arithmetic(back):
+    source = f"""def f(run_step, last_week_rps, steps, capacity_rps, cold_start_steps):
+    seen, asked = list(last_week_rps), []
+    for step in range(steps):
+        i = len(seen) - {back}
+        asked.append(math.ceil(1.2 * seen[i] / capacity_rps))
+        seen.append(run_step(step, asked[-1]))
+    return asked"""
+    verdict = verdict_on(defined(source), find_task("rent_or_reserve.scaling_policy"))
+    assert verdict.points == 0
+    assert "len(seen)" not in " ".join(verdict.feedback)
+
+
+@pytest.mark.parametrize(("inner", "is_offered"), [("row", True), ("rows", False)])
+def test_a_second_loop_is_taken_for_an_inner_one_only_if_it_uses_the_first(inner, is_offered):
+    source = f"def f(rows):\n for row in rows:\n  print(row)\n for x in {inner}:\n  print(x)"
+    messages = [attempt[1] for attempt in misplaced_lines(ast.parse(source).body[0])]
+    assert any("outside the loop" in message for message in messages) == is_offered

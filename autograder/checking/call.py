@@ -2,10 +2,11 @@
 
 import inspect
 import io
+import math
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from copy import deepcopy
 from dataclasses import dataclass
@@ -38,6 +39,10 @@ class Outcome:
 
 class Refused(BaseException):
     """The answer broke a rule of the task. Not an Exception, so `except Exception` lets it by."""
+
+
+class _WrongParameters(Exception):
+    """The function's `def` line cannot take the task's arguments."""
 
 
 class Printed(io.StringIO):
@@ -78,6 +83,9 @@ def call_answer(function: Callable[..., Any], arguments: Inputs, library: Librar
         return Outcome("refused", str(refusal))
     except NotPlain as kind:
         return Outcome("failed", f"It returned {kind}. Return numbers, text, a list or a dict.")
+    except _WrongParameters:
+        wanted = f"these arguments: `{', '.join(arguments)}`" if arguments else "no arguments"
+        return Outcome("failed", f"Its `def` line must take {wanted}.")
     except KeyboardInterrupt:
         return Outcome("failed", "It was interrupted. Does one of its loops never end?")
     except BaseException as error:
@@ -86,18 +94,31 @@ def call_answer(function: Callable[..., Any], arguments: Inputs, library: Librar
 
 def _apply(function: Callable[..., Any], arguments: Inputs) -> Any:
     """By name where the names are kept, so that order is free; otherwise by position."""
+    if _takes(function, (), arguments):
+        return function(**arguments)
+    if inspect.isfunction(function) and not _takes(function, arguments.values(), {}):
+        raise _WrongParameters
+    return function(*arguments.values())
+
+
+def _takes(function: Callable[..., Any], by_position: Iterable[Any], by_name: Inputs) -> bool:
     try:
-        inspect.signature(function).bind(**arguments)
+        inspect.signature(function).bind(*by_position, **by_name)
     except (TypeError, ValueError):
-        return function(*arguments.values())
-    return function(**arguments)
+        return False
+    return True
 
 
 def _describe(error: BaseException, function: Callable[..., Any]) -> str:
     own_file = getattr(getattr(function, "__code__", None), "co_filename", None)
     lines = [f.line for f in traceback.extract_tb(error.__traceback__) if f.filename == own_file]
     place = f" at `{lines[-1]}`" if lines and lines[-1] else ""
-    return f"It raised {traceback.format_exception_only(error)[-1].strip()[:300]}{place}"
+    raised = f"It raised {traceback.format_exception_only(error)[-1].strip()[:300]}{place}"
+    name = error.name if type(error) is NameError else None
+    for prefix, module in (("math", math), ("np", np)):
+        if name and name in vars(module) and f"{name}(" in place:
+            return f"{raised}. Did you mean `{prefix}.{name}`?"
+    return raised
 
 
 def _counted(name: str, probe: Probe) -> Callable[..., Any]:

@@ -19,7 +19,7 @@ from autograder.checking.draw import Case
 from autograder.checking.endless import call_with_limit
 from autograder.checking.judge import Verdict, judge
 from autograder.checking.plain import same, to_plain
-from autograder.checking.slips import EVERY_KIND, OF_THE_HAND, Repair, repairs
+from autograder.checking.slips import EVERY_KIND, OF_STRUCTURE, OF_THE_HAND, Repair, repairs
 from autograder.checking.slips.attempts import parameters, reads
 from autograder.checking.small import failing_call
 from autograder.checking.task import Inputs, Task
@@ -32,6 +32,7 @@ BUDGET_S, STUCK_BUDGET_S = 0.4 * SLOWER, 2.0 * SLOWER
 MAX_WAIT_S = 10  # by the clock, since the variants may be running in another process
 LONGEST_CALL_S = 0.3
 CallVariant = Callable[[str, Inputs], Outcome]  # with a rewritten definition, on these arguments
+ALSO_A_SLIP = "If that is not what you meant, the cause may be a slip. {}"
 UNUSED = "It never uses `{}`, and the right result depends on that."
 IN_PLACE = (
     "It also changes its input `{}`, so whoever called it finds their data altered. That could "
@@ -67,7 +68,11 @@ def with_slips(
         return verdict
     if verdict.mistakes and task.draws == 1:  # on one case, a change could cancel it by luck
         return verdict
-    if verdict.mistakes or not next(_misses(task, verdict), None):
+    miss = next(_misses(task, verdict), None)
+    if task.standing and miss and miss[1].kind == "returned":
+        # Such a task has limits to meet, and any change to the arithmetic may happen to meet them.
+        found = repairs(definitions[:1], OF_STRUCTURE, BUDGET_S)
+    elif verdict.mistakes or not miss:
         # A known mistake or an edge case has its message, which other changes would only blur.
         found = repairs(definitions[:1], OF_THE_HAND, BUDGET_S)
     else:
@@ -75,13 +80,11 @@ def with_slips(
     best = _best_repair(task, verdict, found, call)
     if not best:
         return verdict
-    known = {mistake.message for mistake in task.mistakes}
+    # A known mistake is certain to describe the results. A repair may mend them by another route.
+    message = ALSO_A_SLIP.format(best.message) if verdict.mistakes else best.message
 
     def with_message(lines: Sequence[str]) -> list[str]:
-        """The slip is the cause, and a known mistake that it matches is only its effect."""
-        others = [line for line in lines if line not in known and line not in verdict.guesses]
-        effects = [f"As it stands: {line}" for line in lines if line in known]
-        return [*others, best.message, *effects]
+        return [*(line for line in lines if line not in verdict.guesses), message]
 
     return replace(
         verdict,

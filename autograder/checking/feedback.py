@@ -1,6 +1,6 @@
 """What a check says about a student's function, whether a notebook or the book's page asks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -11,6 +11,9 @@ from autograder.checking.endless import call_with_limit
 from autograder.checking.explain import explained
 from autograder.checking.judge import Verdict, mark
 from autograder.checking.task import Task
+from autograder.checking.variants import definitions_behind
+
+RESTS_ON = "It calls `{}`, which is not right yet either. Mend that one first."
 
 
 @dataclass(frozen=True)
@@ -22,21 +25,31 @@ class Feedback:
     lines: tuple[str, ...] = ()
 
 
-def feedback_on(task: Task, namespace: Mapping[str, Any]) -> Iterator[Feedback]:
-    """The last is the whole feedback. A wrong answer's mark comes before the search for a slip."""
+def feedback_on(
+    task: Task, lesson: Iterable[Task], namespace: Mapping[str, Any]
+) -> Iterator[Feedback]:
+    """The last is the whole feedback. A wrong answer's mark comes before the search for a cause."""
     function = namespace.get(task.name)
     if not callable(function):
         yield Feedback("undefined")
         return
-    call = partial(call_with_limit, task, function)
-    verdict = mark(task, call, np.random.default_rng(), str(namespace.get("STUDENT_ID", "")))
+    verdict = _marked(task, namespace)
     if not verdict.answered:
         yield Feedback("unanswered")
         return
     if verdict.points < task.points:
         certain = [line for line in verdict.feedback if line not in verdict.guesses]
         yield _in_words(task, replace(verdict, feedback=certain))
+        called = {found.node.name for found in definitions_behind(function)[1:]} & namespace.keys()
+        wrong = [t for t in lesson if t.name in called and _marked(t, namespace).points < t.points]
+        notes = [RESTS_ON.format(other.name) for other in wrong]
+        verdict = replace(verdict, feedback=[*verdict.feedback, *notes])
     yield _in_words(task, explained(task, verdict, function))
+
+
+def _marked(task: Task, namespace: Mapping[str, Any]) -> Verdict:
+    call = partial(call_with_limit, task, namespace[task.name])
+    return mark(task, call, np.random.default_rng(), str(namespace.get("STUDENT_ID", "")))
 
 
 def _in_words(task: Task, verdict: Verdict) -> Feedback:

@@ -85,10 +85,10 @@ def _what_is_unwritten(error: NotImplementedError) -> str:
 def _check(task_id: str, namespace: Mapping[str, Any]) -> tuple[float, list[str], str]:
     # Imported here so that `autograder --help` does not wait for NumPy.
     from autograder.checking.feedback import feedback_on
-    from autograder.exercises import find_task
+    from autograder.exercises import find_task, tasks_of
 
     task = find_task(task_id)
-    *_, feedback = feedback_on(task, namespace)
+    *_, feedback = feedback_on(task, tasks_of(task_id.partition(".")[0]).values(), namespace)
     if feedback.state != "undefined":
         answered = feedback.state != "unanswered"
         LAST_CHECKS[task_id] = LastCheck(namespace[task.name], feedback.points, answered)

@@ -14,11 +14,10 @@ MAX_QUOTED_CHARACTERS = 200
 MAX_FUNCTIONS = 20  # past this, even listing the repairs takes too long
 
 Kinds = Sequence[Callable[[ast.FunctionDef], Iterator[Attempt]]]
+OF_STRUCTURE: Kinds = (flow.early_returns, inputs.overwritten_inputs, order.swapped_in_calls)
 # Slips of the hand. Their results may match a known mistake, though the idea was right.
 OF_THE_HAND: Kinds = (
-    flow.early_returns,
-    inputs.overwritten_inputs,
-    order.swapped_in_calls,
+    *OF_STRUCTURE,
     partial(order.groupings, edits=1),
     order.call_brackets,
     flow.wrong_statements,

@@ -93,10 +93,22 @@ def _resets(before: list[ast.stmt], loop: ast.For | ast.While) -> Iterator[Attem
 def _indents(owner: ast.For | ast.While | ast.If, after: list[ast.stmt]) -> Iterator[Attempt]:
     kind, last = "`if`" if isinstance(owner, ast.If) else "loop", owner.body[-1]
     for line in after:
+        if isinstance(owner, LOOPS) and isinstance(line, LOOPS) and not _feeds(owner, line):
+            continue  # two loops in a row are meant so, even if nesting them would work
         message = f"{{line}} is outside the {kind} above it. Check how far it is indented."
         yield MISPLACED, message, line, {last: [last, _copy(line)], line: ast.Pass()}
     message = f"{{line}} is inside the {kind} above it. Check how far it is indented."
     yield MISPLACED, message, last, {owner: [owner, _copy(last)], last: ast.Pass()}
+
+
+def _feeds(first: ast.stmt, second: ast.stmt) -> bool:
+    """Whether the second reads a variable that only the first sets."""
+
+    def names(statement: ast.stmt, use: type[ast.expr_context]) -> set[str]:
+        nodes = ast.walk(statement)
+        return {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, use)}
+
+    return bool((names(first, ast.Store) - names(second, ast.Store)) & names(second, ast.Load))
 
 
 def _blocks(function: ast.FunctionDef) -> Iterator[list[ast.stmt]]:
