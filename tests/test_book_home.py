@@ -1,6 +1,7 @@
 """The home page's answers, against what the commands print for the same inputs."""
 
 import json
+import math
 import re
 import shlex
 from dataclasses import replace
@@ -54,7 +55,9 @@ def test_the_command_that_is_shown_prints_the_same_steps():
     printed = printed_by(answer["command"])
     steps = re.findall(r"→ (.+)", printed)
     assert steps == [*(answer[stage] for stage in STAGES), answer["verdict"]]
-    assert all(answer[f"{stage}_working"] in printed for stage in STAGES[1:])
+    assert all(
+        answer[f"{stage}_working"].removesuffix(", rounded up") in printed for stage in STAGES[1:]
+    )
     assert f"That fleet costs {answer['cost']}." in printed
     assert f"{sum(int(answer[f'{stage}_adds']) for stage in STAGES)} nodes" == answer["headroom"]
 
@@ -74,9 +77,19 @@ def test_a_refusal_gives_the_reason_that_compare_gives(choice, verdict, step):
     refused = cheapest_fleet(choice)
     answer = answer_for(refused, [refused, runs, of_another_model])
     assert found["options"] == []
-    assert (answer["verdict"], answer["summary"]) == (verdict, "It runs on B200")
+    assert (answer["verdict"], answer["summary"]) == (verdict, "This model runs on B200")
     assert found["ruled_out"][-1]["reason"] in answer[f"{step}_working"]
     assert not answer.keys() & {*STAGES, "cost"}
+
+
+@pytest.mark.parametrize("capacity_rps", [1.29974, 11.4266, 2.15276, 0.224731, 14])
+@pytest.mark.parametrize("peak_rps", [130, 2000])
+def test_the_division_that_is_shown_comes_out_by_hand(capacity_rps, peak_rps):
+    fleet = Fleet(replace(FIRST, peak_rps=peak_rps), 4, capacity_rps, capacity_rps)
+    answer = answer_for(fleet, [])
+    peak, capacity, shown = re.findall(r"[\d.]+", answer["peak_working"].replace(",", ""))
+    by_hand = float(peak) / float(capacity)
+    assert (shown, answer["peak"]) == (f"{by_hand:.2f}", f"{math.ceil(by_hand):,} nodes")
 
 
 def test_a_node_that_only_just_meets_the_slo_is_explained():

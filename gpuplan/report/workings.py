@@ -60,7 +60,13 @@ def step_rows(plan: Plan) -> list[Step]:
 
 
 def _ratio(plan: Plan) -> str:
-    return f"{round(plan.inputs.peak_rps, 3):,.7g} ÷ {plan.capacity_rps:,.4g}"
+    """The capacity has as many digits as it takes for the division to come out as printed."""
+    peak_rps, capacity_rps = round(plan.inputs.peak_rps, 3), plan.capacity_rps
+    for digits in range(4, 10):
+        shown = f"{capacity_rps:.{digits}g}"
+        if f"{peak_rps / float(shown):.2f}" == f"{peak_rps / capacity_rps:.2f}":
+            break
+    return f"{peak_rps:,.7g} ÷ {capacity_rps:,.{digits}g}"
 
 
 def _staged(plan: Plan) -> list[Step]:

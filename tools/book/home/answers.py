@@ -34,10 +34,11 @@ def _fit(fleet: Fleet) -> Answer:
     memory = memory_of(deployment)
     weights = f"{fleet.tp * memory.weight_bytes / GIB:,.0f} GiB of {model.precision} weights"
     requests = count(memory.requests_that_fit(REQUEST_TOKENS), "request")
+    held = f"{fleet.tp} × {gpu.memory_gib:.0f} GiB"
     caveat = {"unmeasured": what} if (what := unmeasured(deployment)) else {}
     return caveat | {
         "fit": f"{count(fleet.tp, 'GPU')} a node",
-        "fit_working": f"{weights} and {requests} fit in {fleet.tp} × {gpu.memory_gib:.0f} GiB",
+        "fit_working": f"{held} holds {weights}, with room for {requests}",
     }
 
 
@@ -65,7 +66,7 @@ def _sizing(fleet: Fleet) -> Answer:
     totals = pairwise((0, *plan.sizing.stages))
     for stage, step, (before, after) in zip(STAGES, step_rows(plan), totals, strict=True):
         answer[stage] = count(step.nodes, "node")
-        answer[f"{stage}_working"] = step.arithmetic
+        answer[f"{stage}_working"] = step.arithmetic + ("" if stage == "spare" else ", rounded up")
         answer[f"{stage}_adds"] = str(after - before)
     return answer
 
@@ -79,12 +80,12 @@ def _refusal(fleet: Fleet, fleets: Sequence[Fleet]) -> Answer:
         and not other.obstacle
     ]
     answer = {
-        "summary": f"It runs on {', '.join(gpus)}" if gpus else "Try a smaller model",
+        "summary": f"This model runs on {', '.join(gpus)}" if gpus else "Try a smaller model",
         "command": _command("compare", choice),
     }
     if fleet.fits:
         why = f"No number of nodes is enough: {fleet.obstacle}."
-        slow = {"verdict": "Too slow", "carry": "None at the SLO", "carry_working": why}
+        slow = {"verdict": "Too slow", "carry": "Nothing in time", "carry_working": why}
         return answer | _fit(fleet) | slow
     precision = load_model(choice.model).precision
     if load_gpu(choice.gpu).tflops(precision):
