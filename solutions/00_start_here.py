@@ -9,7 +9,8 @@
 # one screen. It takes about 30 minutes. Allow up to 50 if Python is new to you. The other lessons
 # take that answer apart, one number at a time.
 #
-# In a notebook, run each cell in turn with **Shift+Enter**. In the book, just read on.
+# In a notebook, run each cell in turn with **Shift+Enter**. The book has run them for you, and
+# leaves you the predictions and the tasks.
 
 # %% tags=["parameters"]
 alpha = 1.52  # where the sliders below start

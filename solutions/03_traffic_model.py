@@ -292,8 +292,8 @@ check("traffic_model.peak_to_average")
 # ### Plot your model
 #
 # A figure shows what a summary hides: a hole in the log, a pile of prompts of one length, or a peak
-# that comes from one runaway script. Draw three panels, using your functions. A person marks this
-# one, by the table below.
+# that comes from one runaway script. Draw three panels, using your functions. No check marks this
+# one. You or your instructor judge it by the table below.
 #
 # | Points | The panel shows |
 # |--:|:--|

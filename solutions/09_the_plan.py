@@ -635,7 +635,7 @@ with with_answers():
     display(write_document(STUDENT_ID, brief_inputs(), reasons, PLAN_FILE))
 
 # %% [markdown]
-# The page is built from your figures in Task 5, and it looks just as sure of itself if they are
+# Your plan is built from your figures in Task 5, and it looks just as sure of itself if they are
 # wrong. It may order a few more nodes than your Task 6. That is because it sizes the fleet on the
 # day that the order is placed, as lesson 08 did, when the peak will be a little higher than
 # today's. Your recommendation may use either count, if it says which.

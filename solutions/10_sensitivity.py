@@ -201,8 +201,8 @@ show.tornado(plan)
 #
 # The ranking also depends on the plan that you start from. The sliders below redraw four of the
 # bars. Lower α to 1.2, and capacity takes first place. Then go back to 1.52 and set the change to
-# 5%. Five percent of this fleet is one node, but rounding makes some bars two nodes long and hides
-# others altogether.
+# 5%. Five percent of this fleet is one node, but rounding makes some bars two nodes long, and
+# leaves nothing on one side of others.
 
 # %%
 show.sliders(alpha, floor)

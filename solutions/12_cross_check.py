@@ -306,7 +306,7 @@ check("cross_check.my_checks")
 page_table(first_page())
 
 # %% [markdown]
-# **Predict.** Which fault does it have? Give the name in quotes, or `"none"`.
+# **Predict.** Which fault does it have? Give its name, or `none` (in quotes, in the notebook).
 
 # %%
 predicted_fault = ...

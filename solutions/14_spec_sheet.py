@@ -32,9 +32,7 @@ from gpuplan.widgets.predict import reveal
 # step it gives every user their next token. Here is one GPU, with a smaller model than yours.
 
 # %%
-small = show.model_sheet("Llama-3.1-8B", "bf16")
-h100 = show.gpu_sheet("H100", "bf16")
-show.inside_a_gpu(small, h100)
+show.inside_a_gpu(show.model_sheet("Llama-3.1-8B", "bf16"), show.gpu_sheet("H100", "bf16"))
 
 # %% [markdown]
 # Notice that the model is kept in the memory, at the top, and used in the arithmetic units, below.
@@ -69,10 +67,9 @@ show.inside_a_gpu(small, h100)
 # of half a byte.
 
 # %%
-llama = show.model_sheet("Llama-3.3-70B", "bf16")
-print("llama:", llama)
-print("small:", small)
-print("h100: ", h100)
+llama = {"billion_parameters": 70.6, "bytes_per_parameter": 2, "kv_bytes_per_token": 327_680}
+small = {"billion_parameters": 8.0, "bytes_per_parameter": 2, "kv_bytes_per_token": 131_072}
+h100 = {"memory_gb": 85.5, "reserve_gb": 12.8, "bandwidth_gb_per_s": 3350, "tflops": 989}
 
 # %% [markdown]
 # ### Task 1 · Users at once
@@ -709,6 +706,8 @@ fit, step, prefill = roofline.users_at_once, roofline.decode_step_ms, roofline.p
 shape, all_fp8 = load_model("Llama-3.3-70B"), show.model_sheet("Llama-3.3-70B", "fp8", "fp8")
 usable_gb = h100["memory_gb"] - h100["reserve_gb"]
 
+assert llama == show.model_sheet("Llama-3.3-70B", "bf16")
+assert (small, h100) == (show.model_sheet("Llama-3.1-8B", "bf16"), show.gpu_sheet("H100", "bf16"))
 says("has 70.6 billion", shape.total_params / 1e9)
 says("the weights take 141.2 GB", roofline.weights_gb(llama))
 (attention,) = shape.attention

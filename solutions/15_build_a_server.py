@@ -540,9 +540,9 @@ show.step_costs()
 # token looks back at all the earlier tokens of its request.
 #
 # Separately, we ran a small real server of our own on that GPU nine times, with 40 seconds of
-# random arrivals each time. It had 256 places and a cache of 409,600 tokens. The next cell gives
-# those 5,120 requests to your `with_memory`, which takes a few seconds. None of the nine runs was
-# used to fit the costs.
+# random arrivals each time. It had 256 places and a cache of 409,600 tokens. We now give those
+# 5,120 requests to `with_memory`, which takes a few seconds in the notebook. None of the nine runs
+# was used to fit the costs.
 #
 # **Predict.** A run's **p95** ITL is the value that 95% of its requests beat. In the typical run,
 # by what percentage will your prediction of it be wrong?

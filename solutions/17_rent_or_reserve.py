@@ -138,6 +138,9 @@ check("rent_or_reserve.token_prices")
 # **capacity** is the highest rate at which it keeps the **SLO**, our promise that 97% of requests
 # will get a first token within a second and then a token every 50 ms on average. Ours is 4.0
 # requests/s. And a fleet that is reserved for the week's peak is mostly idle at night.
+#
+# In the code, `week` is the traffic that you saw at the start, and `request` is the service's mean
+# request. Its `prices` shares an hourly bill among the tokens served, as you did in task 1.
 
 # %%
 mean_rps, peak_nodes = week.load_rps.mean(), week.needed.max()

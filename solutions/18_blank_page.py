@@ -74,8 +74,8 @@ print(f"{len(log):,} rows (synthetic)")
 log.head(3)
 
 # %% [markdown]
-# Look at the traffic before you look at any GPU. Add as many cells as you like. Finish this sitting
-# by writing down, in one sentence, the traffic that your fleet must be able to carry.
+# Look at the traffic before you look at any GPU. In the notebook, add as many cells as you like.
+# Finish this sitting by writing one sentence on the traffic that your fleet must be able to carry.
 
 # %%
 # Your working on the traffic.

@@ -15,7 +15,7 @@ TO_SURVIVE = {
 }
 SHARED = (
     "*`STUDENT_ID` is blank, so this is the practice brief that everyone shares. "
-    "In a class, fill it in before you start: it changes the figures.*"
+    "In a class, fill it in at the top of the notebook first: it changes the figures.*"
 )
 
 

@@ -129,7 +129,7 @@ def timeline(schedule: Schedule) -> Plot:
         at_x = date2num(order.placed)
         axes.plot(at_x, 0, "^", color=colours.LIMIT, clip_on=False, markersize=8, zorder=3)
         if not crowded or not place:
-            text = f"order {order.nodes:,}\n{order.placed:%b} {order.placed.day}"
+            text = f"order {order.nodes:,} more\n{order.placed:%b} {order.placed.day}"
             label_point(axes, at_x, 0, text, colours.LIMIT, (1 if at_x < x[20] else 0, 7))
     axes.set(xlim=(x[0] - 3, x[-1]), ylim=(0, top_rps))
     axes.xaxis.set_major_locator(locator := AutoDateLocator(maxticks=8))

@@ -54,7 +54,9 @@ def test_answers_predictions_and_scores_survive_a_reload_and_show_in_the_content
     reader.page.reload()
     expect(reader.task(FIRST)).to_contain_text("is right: 1 of 1 point")
     expect(reader.task(SECOND).get_by_role("textbox")).to_contain_text("half done")
-    expect(reader.page.locator(".score li")).to_have_text(re.compile("Task 2.*not checked yet"))
+    expect(reader.page.locator(".score li")).to_have_text(
+        re.compile("Task 2.*not checked as it stands")
+    )
     expect(reader.page.get_by_label("Your prediction")).to_have_value("10")
     expect(reader.page.get_by_text(f"You predicted 10 nodes. {TEMPTING_NODES[1]}")).to_be_visible()
     expect(reader.page.get_by_text("The result is 21 nodes.")).to_be_visible()
@@ -72,12 +74,23 @@ def test_a_mark_lapses_when_an_answer_that_it_rests_on_changes(reader):
     reader.check(SECOND, BILL)
     reader.type(FIRST, WRONG)
     assert reader.points() == 0
-    expect(reader.task(SECOND)).to_contain_text("The code has changed since this check")
+    expect(reader.task(SECOND)).to_contain_text("This uses your nodes_for_peak, which has changed")
+    expect(reader.task(FIRST)).to_contain_text("The code has changed since this check")
     assert "is not right yet" in reader.check(SECOND)
 
     reader.check(FIRST, RIGHT)
     reader.type(SECOND, "")
     assert reader.points() == 1
+
+
+def test_feedback_below_the_window_is_brought_into_view(reader):
+    reader.open(START)
+    reader.type(FIRST, WRONG)
+    reader.task(FIRST).get_by_role("textbox").evaluate("editor => editor.scrollIntoView(false)")
+    reader.page.keyboard.press("Shift+Enter")
+    feedback = reader.task(FIRST).locator(".feedback")
+    expect(feedback).to_contain_text("is not right yet", timeout=PATIENCE_MS)
+    expect(feedback).to_be_in_viewport(ratio=0.9)
 
 
 def test_starting_again_can_be_undone(reader):

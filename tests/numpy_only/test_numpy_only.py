@@ -35,6 +35,7 @@ UNTIDY = {
     "mended below": (FIRST, {FIRST: WRONG, SECOND: RIGHT}, 1, "is right"),
     "a loop below": (FIRST, {FIRST: RIGHT, SECOND: "while True: pass"}, 1, "is right"),
     "blank above": (SECOND, {SECOND: BILL}, 0, "in any earlier answer that it calls"),
+    "wrong above": (SECOND, {FIRST: WRONG, SECOND: BILL}, 0, "`nodes_for_peak`, which is not r"),
     "unreadable above": (SECOND, {FIRST: HEAD, SECOND: BILL}, 0, "`nodes_for_peak`, which Python"),
 }
 
@@ -64,6 +65,20 @@ def test_each_task_passes_its_solution_and_names_a_mistake(stem):
     for (task, is_right), said in in_page(asked).items():
         assert (said["points"] == task.points) == is_right, said
         assert is_right or any(known.message in said["text"] for known in task.mistakes), said
+
+
+def test_a_docstrings_example_can_be_tried_where_it_uses_the_lessons_own_variables():
+    examples = {
+        ("07_redundancy", "cheapest_fleet"): "offered",
+        ("10_sensitivity", "best_measurement"): "possible",
+        ("14_spec_sheet", "users_at_once"): "small, llama, h100",
+    }
+    asked = {
+        name: (stem, name, {name: f"{solution(stem, name)}\n{variables}"})
+        for (stem, name), variables in examples.items()
+    }
+    for said in in_page(asked).values():
+        assert "{" in said["output"] and "raised" not in said["output"]
 
 
 @pytest.mark.parametrize("task_id", sorted(NOTEBOOK_TASKS))

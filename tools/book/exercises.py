@@ -23,26 +23,31 @@ _OFFER = re.compile(
     + ")"
 )
 _PREDICTED = re.compile(r"^(predicted\w*) = \.\.\.", re.MULTILINE)
+NEEDS_NOTEBOOK = (
+    "This task needs the notebook to be marked, because its check runs the simulator to find the "
+    "right figures. You can type it here, and compare it with the worked solution."
+)
 SCORE_HTML = '<div class="score"></div>'
 
 
 def task_html(task_id: str, title: str, answer: NotebookNode, hints: NotebookNode) -> str:
     task = find_task(task_id)
+    code = code_html(answer.source)
     if task_id in NOTEBOOK_TASKS:
-        mark, aside = {}, "This task needs the notebook, because its check runs the simulator."
+        mark, body = {}, aside_html(NEEDS_NOTEBOOK) + code
     else:
         mark = {"task": task_id, "points": task.points}
-        aside = f'In the notebook, `check("{task_id}")` marks your answer.'
-    body = code_html(answer.source) + aside_html(aside) + hints_html(hints)
+        body = code + aside_html(f'In the notebook, `check("{task_id}")` marks your answer.')
+    body += hints_html(hints)
     return _place("answer", body, name=task.name, cell=answer.id, title=title, **mark)
 
 
-def marked_by_rubric_html(answer: NotebookNode) -> str:
+def marked_by_rubric_html(answer: NotebookNode, section: str) -> str:
     """A written answer, or code that has no check: a plot, or the reasons for a document."""
     name = answer.metadata.nbgrader.grade_id
     if answer.cell_type == "code":
-        body = code_html(answer.source) + aside_html("This code runs only in the notebook.")
-        return _place("answer", body, name=name, cell=answer.id, title=name.replace("_", " "))
+        body = aside_html("This code runs only in the notebook.") + code_html(answer.source)
+        return _place("answer", body, name=name, cell=answer.id, title=section)
     heading = answer.source.removesuffix(TEXT_STUB)
     body = aside_html("Write your answer in the notebook.")
     title = heading.strip("*\n")

@@ -10,7 +10,8 @@ from typing import Any
 from nbformat import NotebookNode
 
 from autograder.exercises import find_task
-from autograder.grading.notebooks import DEFINITION
+from autograder.in_page import NOTEBOOK_TASKS
+from gpuplan.student.statements import statements_of
 from gpuplan.widgets.predict import RESULT_MIME
 from tools.book.exercises import (
     SCORE_HTML,
@@ -21,7 +22,7 @@ from tools.book.exercises import (
 )
 from tools.book.markup import aside_html, code_html, folded_html, markdown_html
 from tools.book.sliders import sliders_html
-from tools.course.cells import TASK_HEADING, checked_task_id, has_tag
+from tools.course.cells import checked_task_id, has_tag
 from tools.course.execute import outputs_of
 from tools.course.furniture import LAB_ONLY, SCORE_HEADING
 from tools.course.generate import blank_notebook
@@ -37,6 +38,12 @@ PRACTICE_FIGURES = (
     "<p>This page has the practice figures that everyone shares. In a class, you get figures of "
     "your own from your id, so do this lesson in the notebook.</p>"
 )
+FROM_THE_SOLUTION = "This is what a right answer gives. In the notebook, it comes from your own."
+ONLY_READING = (
+    "<p>You can read this lesson here, but its task needs the notebook, in which you can explore "
+    "the data and run the simulator.</p>"
+)
+_HEADING = re.compile(r"^#{2,3} (.+)", re.MULTILINE)
 
 Sweeps = Mapping[str, Mapping[str, Any]]  # the sliders' recorded frames, by widget id
 
@@ -55,16 +62,31 @@ def lesson_html(stem: str, solved: NotebookNode) -> str:
         if cell.source.startswith("STUDENT_ID = "):  # the page is built for the blank id
             cell.source, outputs[cell.id] = cell.source.partition("\n\nfrom autograder")[0], ()
             is_personal = True
-    tasks, own_answers = _tasks_html(cells), _own_answers(cells)
-    names = {find_task(task_id).name for task_id in map(checked_task_id, cells) if task_id}
+    answers, unchecked = _answers_html(cells), _unchecked_names(cells)
+    task_ids = set(filter(None, map(checked_task_id, cells)))
+    tasks = {task.name: task for task in map(find_task, task_ids)}
 
     def cell_html(cell: NotebookNode) -> str:
-        if cell.id in tasks:
-            return tasks[cell.id]
-        if "with_answers(" in cell.source and any(name in cell.source for name in own_answers):
+        if cell.id in answers:
+            return answers[cell.id]
+        if has_tag(cell, LAB_ONLY):
+            return SCORE_HTML
+        if cell.cell_type != "code":
+            return _text_html(cell)
+        reads = {name for statement in statements_of(cell.source) for name in statement.reads}
+        used = [tasks[name] for name in reads & tasks.keys()]
+        if "with_answers(" not in cell.source:
+            # A reader must not take a figure that was drawn from the solution for their own.
+            aside = aside_html(FROM_THE_SOLUTION) if used else ""
+            return _demonstration_html(cell, outputs[cell.id], sweeps) + aside
+        if reads & unchecked:
             summary = "This step runs on your own answer, so its result is only in the notebook"
             return folded_html(summary, code_html(cell.source), "code")
-        return _cell_html(cell, outputs[cell.id], sweeps) + _whose_answer_html(cell, names)
+        summary = "What this step shows when the answers above are right"
+        if any(task.personal for task in used):
+            summary += ". It may give them away, so pass the checks first"
+        shown = _outputs_html(outputs[cell.id], sweeps)
+        return folded_html(summary, code_html(cell.source) + shown, "code")
 
     blocks = []
     for is_set_up, run in groupby(cells, key=lambda c: _is_set_up(c) and not outputs[c.id]):
@@ -76,6 +98,7 @@ def lesson_html(stem: str, solved: NotebookNode) -> str:
     opening = (
         f'<div class="notebook" data-lesson="{stem}"><p>To run the cells and do the exercises, '
         f"type <code>make lab</code> and open <code>{stem}.ipynb</code>.</p>"
+        f"{ONLY_READING if task_ids and task_ids <= NOTEBOOK_TASKS else ''}"
         f"{PRACTICE_FIGURES if is_personal else ''}</div>"
     )
     return "\n".join(blocks).replace("</h1>", f"</h1>\n{opening}", 1)
@@ -87,34 +110,26 @@ def _is_in_book(cell: NotebookNode) -> bool:
     return not has_tag(cell, "witness")
 
 
-def _tasks_html(cells: Sequence[NotebookNode]) -> dict[str, str]:
+def _answers_html(cells: Sequence[NotebookNode]) -> dict[str, str]:
     """By cell id. A task's answer, check and hints are one block, where its answer stands."""
     by_name = {cell.metadata.get("nbgrader", {}).get("grade_id"): cell for cell in cells}
     blocks, title = {}, ""
     for cell, following in pairwise(cells):
-        title = [title, *(found[0] for found in TASK_HEADING.finditer(cell.source))][-1]
-        if task_id := checked_task_id(cell):
+        if _is_marked_by_rubric(cell):
+            blocks[cell.id] = marked_by_rubric_html(cell, title)
+        elif cell.cell_type == "markdown":
+            title = [title, *_HEADING.findall(cell.source)][-1]
+        elif task_id := checked_task_id(cell):
             answer = by_name[f"{find_task(task_id).name}-answer"]
-            blocks[answer.id] = task_html(task_id, title.lstrip("# "), answer, hints=following)
+            blocks[answer.id] = task_html(task_id, title, answer, hints=following)
             blocks[cell.id] = blocks[following.id] = ""
     return blocks
 
 
-def _own_answers(cells: Sequence[NotebookNode]) -> set[str]:
-    """The functions whose results are themselves the answer: a plot, or one's own figures."""
-    tasks = [find_task(task_id) for task_id in map(checked_task_id, cells) if task_id]
-    plots = [cell.source for cell in cells if _is_marked_by_rubric(cell)]
-    return {task.name for task in tasks if task.personal} | {*DEFINITION.findall("\n".join(plots))}
-
-
-def _whose_answer_html(cell: NotebookNode, task_names: set[str]) -> str:
-    """A reader must not take a figure that was drawn from the solution for their own answer's."""
-    if cell.cell_type != "code" or "with_answers(" in cell.source:
-        return ""
-    nodes = ast.walk(ast.parse(cell.source))
-    if task_names.isdisjoint(node.id for node in nodes if isinstance(node, ast.Name)):
-        return ""
-    return aside_html("This shows the worked solution. In the notebook, it shows your own answer.")
+def _unchecked_names(cells: Sequence[NotebookNode]) -> set[str]:
+    """What is set by the code that a person marks, such as a plot. Its result is the answer."""
+    code = [c.source for c in cells if _is_marked_by_rubric(c) and c.cell_type == "code"]
+    return {name for statement in statements_of("\n".join(code)) for name in statement.sets}
 
 
 def _is_marked_by_rubric(cell: NotebookNode) -> bool:
@@ -130,25 +145,15 @@ def _is_set_up(cell: NotebookNode) -> bool:
     )
 
 
-def _cell_html(cell: NotebookNode, outputs: Sequence[NotebookNode], sweeps: Sweeps) -> str:
-    if _is_marked_by_rubric(cell):
-        return marked_by_rubric_html(cell)
-    if has_tag(cell, LAB_ONLY):
-        return SCORE_HTML
-    if cell.cell_type == "markdown":
-        text = cell.source.replace(AFTER_A_RESTART, "")
-        return hints_html(cell) if has_tag(cell, "hints") else markdown_html(text)
-    return _demonstration_html(cell, outputs, sweeps)
+def _text_html(cell: NotebookNode) -> str:
+    text = cell.source.replace(AFTER_A_RESTART, "")
+    return hints_html(cell) if has_tag(cell, "hints") else markdown_html(text)
 
 
 def _demonstration_html(cell: NotebookNode, outputs: Sequence[NotebookNode], sweeps: Sweeps) -> str:
     """A cell's arithmetic and what it showed. A prediction folds away both."""
     source = cell.source
-    bundles = [output.get("data") or {"text/plain": output.text} for output in outputs]
-    shown = "".join(_output_html(bundle, sweeps) for bundle in bundles)
-    if "with_answers(" in source:
-        summary = "What this step shows when the answers above are right"
-        return folded_html(summary, code_html(source) + shown, "code")
+    bundles, shown = list(map(_bundle_of, outputs)), _outputs_html(outputs, sweeps)
     last_html = bundles[-1].get("text/html", "") if bundles else ""
     code = _without_stagecraft(source, ends_in_display=bool(last_html))
     for question in (bundle[RESULT_MIME] for bundle in bundles if RESULT_MIME in bundle):
@@ -170,6 +175,14 @@ def _without_stagecraft(source: str, *, ends_in_display: bool) -> str:
     numbers = {n for s in hidden for n in range(s.lineno, (s.end_lineno or s.lineno) + 1)}
     kept = [line for n, line in enumerate(source.splitlines(), start=1) if n not in numbers]
     return code_html("\n".join(kept).strip())
+
+
+def _bundle_of(output: NotebookNode) -> Mapping[str, Any]:
+    return output.get("data") or {"text/plain": output.text}
+
+
+def _outputs_html(outputs: Sequence[NotebookNode], sweeps: Sweeps) -> str:
+    return "".join(_output_html(_bundle_of(output), sweeps) for output in outputs)
 
 
 def _output_html(bundle: Mapping[str, Any], sweeps: Sweeps) -> str:

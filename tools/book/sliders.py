@@ -31,9 +31,11 @@ def _control_html(control: Mapping[str, Any]) -> str:
     """A slider over the positions of its stops, which are not evenly spaced."""
     label, stops, start = escape(control["label"]), control["stops"], control["start"]
     texts = json.dumps([setting_text(stop) for stop in stops], ensure_ascii=False)
+    # Names have no order from which to guess where each is.
+    names = f"<small>{escape(' · '.join(stops))}</small>" if isinstance(start, str) else ""
     return (
         f'<label class="control"><span>{label}</span>'
         f'<input type="range" name="{control["name"]}" aria-label="{label}" min="0" '
         f'max="{len(stops) - 1}" value="{stops.index(start)}" data-stops="{escape(texts)}">'
-        f"<output>{escape(setting_text(start))}</output></label>"
+        f"<output>{escape(setting_text(start))}</output>{names}</label>"
     )

@@ -141,7 +141,7 @@ def morning(run: Run) -> Plot:
 
 def week_of_policy(run: Run) -> Plot:
     title = (
-        f"Your policy missed {run.missed_share:.1%} of requests, and paid for "
+        f"This policy missed {run.missed_share:.1%} of requests, and paid for "
         f"{run.cost_ratio:.2f} times the node-hours needed"
     )
     figure, axes = new_axes(title, "Hour of the day", "Nodes")

@@ -36,7 +36,9 @@ export function codeAnswer(place, lesson, onRun) {
   });
   const actions = element("div", { className: "actions" }, again);
   place.querySelector("pre").replaceWith(editor.element, actions, saveWarning(key));
-  return { name, cell, title, place, source, actions, isAnswered: () => read(key) !== null };
+  const isAnswered = () => read(key) !== null;
+  const isUnfinished = () => /^\s*raise NotImplementedError/m.test(source());
+  return { name, cell, title, place, source, actions, isAnswered, isUnfinished };
 }
 
 export function writtenAnswer(place, lesson) {

@@ -23,7 +23,8 @@ async function textOf(name) {
 
 function offerWorkedSolution(fold) {
   const shown = element("div", { className: "worked" });
-  const ask = button("Show the worked solution", async () => {
+  const isTask = Boolean(fold.closest(".answer"));
+  const ask = button(isTask ? "Show the worked solution" : "Show the model answer", async () => {
     try {
       shown.innerHTML = JSON.parse(await textOf(`${lesson}.worked.json`))[fold.dataset.worked];
       shown.querySelectorAll("pre code").forEach((code) => window.hljs.highlightBlock(code));

@@ -5,9 +5,10 @@ import { keepShowing, write } from "./saved.js";
 const pointsText = (points) => `${points} point${points === 1 ? "" : "s"}`;
 
 function whyOpen(answer) {
-  if (!answer.points) return answer.isAnswered() ? "" : "still blank";
+  if (!answer.points && !answer.isAnswered()) return "still blank";
+  if (!answer.points) return answer.isUnfinished?.() ? "not finished" : "";
   if (!answer.isAnswered()) return "not answered yet";
-  if (answer.points() === null) return "not checked yet";
+  if (answer.points() === null) return "not checked as it stands";
   return answer.points() < answer.worth ? `${answer.points()} of ${pointsText(answer.worth)}` : "";
 }
 

@@ -6,7 +6,7 @@ import { keepShowing, read, write } from "./saved.js";
 
 const STARTING = "Starting Python in your browser. The first check takes a few seconds.";
 const SEARCHING = "Looking for the cause…";
-const CHANGED = "The code has changed since this check. Check it again.";
+const CHANGED = "has changed since this check. Check it again.";
 const ENDINGS = {
   stopped:
     `Your code was stopped after ${LIMIT_S} seconds. Does one of its loops never end? ` +
@@ -31,16 +31,17 @@ export function task(place, page) {
 
   const typed = (name) => [name, read(`${page.lesson}/answer/${name}`)];
   /** A mark lasts while the answers that earned it are unchanged. */
-  const isCurrent = ({ sources }) => sources.every(([name, text]) => typed(name)[1] === text);
+  const changedSince = ({ sources }) => sources.findLast(([name, text]) => typed(name)[1] !== text)?.[0];
 
   let shown;
   function show() {
     const last = read(key);
-    const isStale = last && !isCurrent(last);
-    status.textContent = doing || (isStale ? CHANGED : last ? "" : "or press Shift+Enter");
+    const changed = last && changedSince(last);
+    const what = changed === name ? "The code" : `This uses your ${changed}, which`;
+    status.textContent = doing || (changed ? `${what} ${CHANGED}` : last ? "" : "or press Shift+Enter");
     place.ariaBusy = String(Boolean(doing));
     start.ariaDisabled = String(isWaiting());
-    feedback.dataset.state = isStale ? "stale" : (last?.state ?? "");
+    feedback.dataset.state = changed ? "stale" : (last?.state ?? "");
     output.hidden = !last?.output;
     output.textContent = last?.output;
     if (shown !== last?.text) feedback.replaceChildren(...withCode((shown = last?.text) ?? ""));
@@ -49,6 +50,11 @@ export function task(place, page) {
   function say(what) {
     doing = what;
     show();
+    // A reader who has moved on is left where they are.
+    const { top, bottom } = place.getBoundingClientRect();
+    if (place.contains(document.activeElement) && bottom > 0 && top < innerHeight) {
+      (feedback.textContent ? feedback : answer.actions).scrollIntoView({ block: "nearest" });
+    }
   }
 
   let latest = 0;
@@ -80,6 +86,6 @@ export function task(place, page) {
   }
 
   keepShowing(show);
-  const points = () => (read(key) && isCurrent(read(key)) ? read(key).points : null);
+  const points = () => (read(key) && !changedSince(read(key)) ? read(key).points : null);
   return { ...answer, worth: Number(worth), points };
 }
