@@ -42,8 +42,10 @@ def feedback_on(
         yield _in_words(task, replace(verdict, feedback=certain))
         called = {found.node.name for found in definitions_behind(function)[1:]} & namespace.keys()
         wrong = [t for t in lesson if t.name in called and _marked(t, namespace).points < t.points]
-        notes = [RESTS_ON.format(other.name) for other in wrong]
-        verdict = replace(verdict, feedback=[*verdict.feedback, *notes])
+        if wrong:  # a search would find whatever change here makes up for the fault there
+            notes = [RESTS_ON.format(other.name) for other in wrong]
+            yield _in_words(task, replace(verdict, feedback=[*certain, *notes]))
+            return
     yield _in_words(task, explained(task, verdict, function))
 
 
