@@ -33,9 +33,18 @@ class Lab:
         """In a workspace of its own, so that no tab is left from another test."""
         place = f"lab/workspaces/{secrets.token_hex(4)}/tree/{name}"
         self.page.goto(f"{self.server.url}/{place}?token={self.server.token}")
-        self.wait_for_kernel()
+        self.wait_for_kernel(name)
 
-    def wait_for_kernel(self):
+    def wait_for_kernel(self, name):
+        """This notebook's own: until it has one, the status bar still shows another tab's."""
+        url, token = f"{self.server.url}/api/sessions", {"token": self.server.token}
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while not any(
+            session["path"] == name and session["kernel"]["connections"]
+            for session in self.page.request.get(url, params=token).json()
+        ):
+            assert time.monotonic() < deadline, f"{name} never had a kernel"
+            self.page.wait_for_timeout(200)
         # The toolbar's circle shows idle before there is a kernel, when Run All does nothing.
         expect(self.page.get_by_role("button", name="Python 3 (ipykernel) | Idle")).to_be_visible()
 
@@ -134,7 +143,7 @@ def test_a_lesson_downloaded_from_the_book_opens_with_its_answers(lab, reader):
 def test_a_new_student_is_taken_to_the_first_lesson_and_its_sheets_open_rendered(lab):
     lab.page.goto(f"{lab.server.url}/?token={lab.server.token}")
     expect(lab.page).to_have_title(re.compile(curriculum_notebooks()[0].stem[:10]))
-    lab.wait_for_kernel()
+    lab.wait_for_kernel(curriculum_notebooks()[0].name)
     lab.follow("Glossary")
     expect(lab.shown.locator(".jp-MarkdownViewer table").first).to_contain_text("Capacity")
     lab.tab(".ipynb")
@@ -194,7 +203,7 @@ def test_checks_the_score_and_progress_and_a_restart_of_the_server(lab):
     lab.page.goto(f"{lab.server.url}/?token={lab.server.token}")
     expect(lab.shown).to_contain_text("You stopped in 90 · A sample")
     lab.follow("Plot · a plot")
-    lab.wait_for_kernel()
+    lab.wait_for_kernel(f"{SAMPLE}.ipynb")
     expect(lab.shown.locator(".jp-Cell.jp-mod-active")).to_contain_text("def plot_nodes")
     expect(lab.output("= Sliders(").locator("svg").first).to_be_visible()
     expect(lab.output("= Sliders(")).to_contain_text("Run the cell")

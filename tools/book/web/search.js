@@ -73,6 +73,8 @@ box.addEventListener("keydown", (event) => {
   }
 });
 dialog.addEventListener("keydown", (event) => event.stopPropagation()); // or an arrow turns the page
+// The hidden box would keep the focus until the next frame, and swallow a quick "/".
+dialog.addEventListener("cancel", () => box.blur());
 dialog.addEventListener("click", ({ target }) => {
   if (target === dialog || target.closest("a")) dialog.close(); // the backdrop, or a result
 });
