@@ -22,6 +22,7 @@ from autograder.checking.draw import draw_cases
 from autograder.checking.judge import mark
 from autograder.checking.plain import same, to_plain
 from autograder.checking.task import Mistake, Probe, Task
+from autograder.exercises import find_task
 from autograder.exercises.start_here import NODES_FOR_PEAK
 from gpuplan.plan.sizing import size_fleet as another_name
 
@@ -245,3 +246,14 @@ def test_dates_are_alike_in_every_type(date):
 @given(st.recursive(st.none() | st.floats() | st.integers(-(2**62), 2**62), st.lists, max_leaves=8))
 def test_plain_data_survives_json_and_agrees_with_itself(value):
     assert same(json.loads(json.dumps(to_plain(value))), to_plain(value), 0, 0)
+
+
+def test_an_answer_that_resembles_a_known_mistake_is_told_the_same_on_any_fresh_inputs():
+    def by_totals(samples, true_mean):
+        return np.mean(abs(samples.sum(axis=1) - true_mean) <= 0.1 * true_mean)
+
+    task = find_task("unstable_means.fraction_close")
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        verdict = mark(task, lambda given: call_answer(by_totals, given, []), rng)
+        assert "its total far higher" in " ".join(verdict.feedback)

@@ -98,7 +98,8 @@ def judge(task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> Ver
         return _verdict(task, share, feedback, edge, outcome)
 
     drawn = [case for case in cases if not case.edge_message]
-    found = _recognize(task, drawn, results, parts)
+    # By the standing cases alone, so that one answer is always told the same cause.
+    found = _recognize(task, drawn[: task.draws], results, parts)
     feedback = [
         describe_miss(task, cases[n], results[n], part, other_inputs=n != first)
         for part, n in wrong.items()
